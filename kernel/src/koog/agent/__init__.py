@@ -1,0 +1,8 @@
+"""`AIAgent`, which wires the layers below it together."""
+
+from koog.agent._agent import AIAgent
+from koog.agent._edit import SessionEdit
+from koog.agent._options import Input, RunOptions
+from koog.agent._run import Run
+
+__all__ = ["AIAgent", "Input", "Run", "RunOptions", "SessionEdit"]

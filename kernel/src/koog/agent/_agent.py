@@ -1,0 +1,361 @@
+"""The agent."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractAsyncContextManager
+from typing import Any, Self, TypeVar, Unpack, overload
+
+from koog._support import check_keys
+from koog.agent._edit import SessionEdit, edit_session
+from koog.agent._options import Input, RunOptions, as_input
+from koog.agent._perform import Output, delegate
+from koog.agent._run import Run
+from koog.agent._turn import Turn
+from koog.agent._wiring import Clients, Wiring, sort_tools
+from koog.errors import ConfigError
+from koog.graph import AIAgentStrategy, StructuredResponse, StructuredSchema
+from koog.journal import AgentCheckpoint, Decision, Session, Sessions, Store
+from koog.llm import LLMClient, LLModel
+from koog.plugins import PluginHost, default_host
+from koog.prompt import LLMParams, Message
+from koog.run import (
+    EventScope,
+    Interceptor,
+    Limits,
+    Observer,
+    RunHandle,
+    SessionRedirect,
+    TurnResult,
+)
+from koog.run._emitter import Emitter
+from koog.run._interceptors import links
+from koog.tools import Tool, ToolContext, ToolRegistry, ToolSource
+
+T = TypeVar("T")
+
+_Tools = Tool | ToolSource | Callable[..., Any] | Iterable["_Tools"]
+_Type = type[T] | StructuredSchema[T]
+
+
+class AIAgent:
+    """A model that calls tools along a strategy. It is immutable, and safe for concurrent runs.
+
+    Args:
+        client: Serves every model that the agent names. Without one, the provider's plugin does.
+        model: `"provider:id"`, or an `LLModel`.
+        tools: Tools, plain functions and tool sources.
+        tool_registry: More tools.
+        system_prompt: Text, or a function of `deps` that returns it. It is not stored.
+        params: The parameters of every request.
+        strategy: A graph, or the name of one.
+        max_iterations: The most model calls in one run.
+        limits: The other bounds on a run.
+        store: Where sessions live: a `Store`, or a URL such as `"sqlite:///agent.db"`.
+        interceptors: Wrappers around runs, model calls and tool calls, outermost first.
+        events: An observer, or several.
+        name: What servers and other agents call it.
+        description: What they are told that it does.
+        host: The plugin host, if not the default one.
+    """
+
+    def __init__(
+        self,
+        client: LLMClient | None = None,
+        *,
+        model: str | LLModel,
+        tools: _Tools = (),
+        tool_registry: ToolRegistry | None = None,
+        system_prompt: str | Callable[..., Any] | None = None,
+        params: LLMParams | None = None,
+        strategy: AIAgentStrategy | str = "single_run",
+        max_iterations: int = 50,
+        limits: Limits | None = None,
+        store: Store | str = "memory:",
+        interceptors: Iterable[Interceptor] = (),
+        events: Observer | Iterable[Observer] = (),
+        name: str = "agent",
+        description: str = "",
+        host: PluginHost | None = None,
+    ) -> None:
+        host = host or default_host()
+        if type(max_iterations) is not int or max_iterations < 1:
+            raise ConfigError(
+                f"max_iterations must be a whole number above zero, not {max_iterations!r}."
+            )
+        if isinstance(strategy, str):
+            strategy = host.create("strategies", strategy)
+        if not isinstance(strategy, AIAgentStrategy):
+            raise ConfigError(
+                f"The strategy is {strategy!r}, not an AIAgentStrategy or the name of one."
+            )
+        clients = client if isinstance(client, Clients) else Clients(client, host)
+        registry, sources = ToolRegistry(tool_registry or ()), list[ToolSource]()
+        sort_tools(tools, registry, sources)
+        self._name, self._description, self._strategy = name, description, strategy
+        self._owns_store = not isinstance(store, Store)
+        self._wiring = Wiring(
+            host,
+            clients,
+            *clients.resolve(model),
+            registry,
+            tuple(sources),
+            system_prompt,
+            params or LLMParams(),
+            strategy._compile(host),
+            max_iterations,
+            limits or Limits(),
+            store if isinstance(store, Store) else host.open_store(str(store or "memory:")),
+            links(interceptors),
+            (events,) if callable(events) else tuple(events or ()),
+        )
+
+    @classmethod
+    def from_file(
+        cls, path: str | os.PathLike[str], *, host: PluginHost | None = None, **overrides: Any
+    ) -> Self:
+        """Load an agent file. `overrides` are arguments of `AIAgent` that replace the file's."""
+        from koog.agent._file import read_agent_file
+
+        host = host or default_host()
+        settings = read_agent_file(path, host)
+        options, stated = settings.pop("client", None), settings.get("model")
+        settings |= overrides
+        if "model" not in settings:
+            raise ConfigError(
+                f'{path} names no model. Add a line such as model = "openai:gpt-5-mini".'
+            )
+        if options and settings.get("client") is None:
+            settings["client"] = Clients(None, host)
+            settings["client"].resolve(stated or settings["model"], **options)
+        return cls(**settings, host=host)
+
+    def replace(self, **changes: Any) -> Self:
+        """Return a copy with some arguments changed. It shares the store and the connections."""
+        wiring = self._wiring
+        settings: dict[str, Any] = {
+            "client": wiring.clients,
+            "model": wiring.model,
+            "tools": self.tools,
+            "tool_registry": None,
+            "system_prompt": wiring.system_prompt,
+            "params": wiring.params,
+            "strategy": self._strategy,
+            "max_iterations": wiring.max_iterations,
+            "limits": wiring.limits,
+            "store": wiring.store,
+            "interceptors": self.interceptors,
+            "events": wiring.observers,
+            "name": self._name,
+            "description": self._description,
+            "host": wiring.host,
+        }
+        check_keys(changes, settings, "the arguments of AIAgent")
+        other = type(self)(**settings | changes)
+        other._owns_store = other._owns_store if "store" in changes else self._owns_store
+        return other
+
+    @property
+    def name(self) -> str:
+        """What servers and other agents call it."""
+        return self._name
+
+    @property
+    def description(self) -> str:
+        """What they are told that it does."""
+        return self._description
+
+    @property
+    def model(self) -> LLModel:
+        """The model."""
+        return self._wiring.model
+
+    @property
+    def tools(self) -> tuple[Tool | ToolSource, ...]:
+        """The tools, and the sources of tools."""
+        return (*self._wiring.registry, *self._wiring.sources)
+
+    @property
+    def strategy(self) -> AIAgentStrategy:
+        """The strategy."""
+        return self._strategy
+
+    @property
+    def interceptors(self) -> tuple[Interceptor, ...]:
+        """The interceptors, outermost first."""
+        return tuple([link.interceptor for link in self._wiring.links])
+
+    @property
+    def sessions(self) -> Sessions:
+        """The sessions in the agent's store: list, export, import and delete them here."""
+        return Sessions(self._wiring.store)
+
+    @overload
+    async def run(
+        self, input: Input, *, output: None = None, **options: Unpack[RunOptions]
+    ) -> str: ...
+    @overload
+    async def run(self, input: Input, *, output: _Type[T], **options: Unpack[RunOptions]) -> T: ...
+    async def run(self, input: Input, *, output: Any = None, **options: Unpack[RunOptions]) -> Any:
+        """Return the answer's text, or an instance of `output`."""
+        return (await self.run_turn(as_input(input), output=output, **options)).output
+
+    @overload
+    def run_sync(
+        self, input: Input | None = None, *, output: None = None, **options: Unpack[RunOptions]
+    ) -> str: ...
+    @overload
+    def run_sync(
+        self, input: Input | None = None, *, output: _Type[T], **options: Unpack[RunOptions]
+    ) -> T: ...
+    def run_sync(
+        self, input: Input | None = None, *, output: Any = None, **options: Unpack[RunOptions]
+    ) -> Any:
+        """`run` for a script or a notebook. Without input, it resumes the session."""
+        from koog.agent._blocking import run_blocking
+
+        return run_blocking(lambda: self.run_turn(input, output=output, **options)).output
+
+    @overload
+    async def run_turn(
+        self, input: Input | None = None, *, output: None = None, **options: Unpack[RunOptions]
+    ) -> TurnResult[str]: ...
+    @overload
+    async def run_turn(
+        self, input: Input | None = None, *, output: _Type[T], **options: Unpack[RunOptions]
+    ) -> TurnResult[T]: ...
+    async def run_turn(
+        self, input: Input | None = None, *, output: Any = None, **options: Unpack[RunOptions]
+    ) -> TurnResult[Any]:
+        """Return the whole result. Without input, this resumes the session."""
+        turn = Turn(self._wiring, input, Output.of(output), options)
+        return await turn.execute(Emitter(self._wiring.observers))
+
+    @overload
+    async def resume(
+        self,
+        session: str,
+        *,
+        decisions: Mapping[str, Decision] | None = None,
+        output: None = None,
+        deps: Any = None,
+        stop: RunHandle | None = None,
+    ) -> str: ...
+    @overload
+    async def resume(
+        self,
+        session: str,
+        *,
+        decisions: Mapping[str, Decision] | None = None,
+        output: _Type[T],
+        deps: Any = None,
+        stop: RunHandle | None = None,
+    ) -> T: ...
+    async def resume(self, session: str, *, output: Any = None, **options: Any) -> Any:
+        """Go on with a run that paused, stopped, failed or crashed, or repeat its answer."""
+        return (await self.run_turn(session=session, output=output, **options)).output
+
+    def stream(
+        self, input: Input | None = None, *, output: Any = None, **options: Unpack[RunOptions]
+    ) -> Run[Any]:
+        """Return a run for `async with`. It waits for its listener, and leaving early cancels it.
+
+        Without input, this resumes the session.
+        """
+        return Run(Turn(self._wiring, input, Output.of(output), options), detached=False)
+
+    def start(
+        self, input: Input | None = None, *, output: Any = None, **options: Unpack[RunOptions]
+    ) -> Run[Any]:
+        """Start a run that goes on without a listener. Without input, this resumes the session.
+
+        Each listener hears it from the beginning, except for earlier `ModelCallStarted` events and
+        for chunks more than 1,024 behind.
+        """
+        return Run(Turn(self._wiring, input, Output.of(output), options), detached=True)
+
+    async def run_strategy(
+        self, strategy: AIAgentStrategy | str, input: Input, **options: Unpack[RunOptions]
+    ) -> str:
+        """Run another strategy. To resume such a run, use `agent.replace(strategy=…)`."""
+        return await self.replace(strategy=strategy).run(input, **options)
+
+    async def request_structured(
+        self, input: Input, schema: _Type[T], *, max_fixes: int = 2, **options: Unpack[RunOptions]
+    ) -> StructuredResponse[T]:
+        """Like `run` with `output`, but with the raw text too, and a bound on the fixes."""
+        turn = Turn(self._wiring, as_input(input), Output.of(schema, max_fixes), options)
+        result = await turn.execute(Emitter(self._wiring.observers))
+        return StructuredResponse(result.output, result.text)
+
+    async def delegate(
+        self,
+        context: ToolContext,
+        input: Input | None = None,
+        *,
+        output: Any = None,
+        messages: Iterable[Message] = (),
+        handoff: bool = False,
+    ) -> Any:
+        """Run this agent inside another's run, and return its answer.
+
+        It brings its model, tools, prompt, strategy and interceptors. It shares the parent's
+        journal, `deps`, limits and observers, and its calls pass the parent's interceptors too.
+        Mark a tool that delegates as idempotent, so that a resume enters it again.
+
+        Args:
+            context: What the parent's tool, node or interceptor was given.
+            input: The task. `None` answers the transcript as it stands.
+            output: The type of the answer, if not text.
+            messages: What its private transcript starts with.
+            handoff: Work on the parent's transcript instead of a private one.
+        """
+        task = None if input is None else as_input(input)
+        return await delegate(self._wiring, context, task, Output.of(output), messages, handoff)
+
+    async def session(self, session: str) -> Session:
+        """Read a session: its messages, status, pending calls and metadata."""
+        return await self.sessions.get(session)
+
+    async def checkpoints(self, session: str) -> list[AgentCheckpoint]:
+        """Return the points that a session can be forked from, oldest first."""
+        return await self.sessions.checkpoints(session)
+
+    async def fork(
+        self,
+        session: str,
+        checkpoint: AgentCheckpoint | int | None = None,
+        *,
+        to: str | None = None,
+    ) -> str:
+        """Copy a session up to a checkpoint, and return the id of the copy, ready to resume."""
+        to = await self.sessions.fork(session, checkpoint, to=to)
+        if self._wiring.observers:
+            sizes = [
+                len((await self.sessions.get(id, follow=False)).messages) for id in (session, to)
+            ]
+            emitter = Emitter(self._wiring.observers)
+            emitter.emit(SessionRedirect(session, to, sizes[0], sizes[1], scope=EventScope(to)))
+            await emitter.close()
+        return to
+
+    def edit(self, session: str, *, deps: Any = None) -> AbstractAsyncContextManager[SessionEdit]:
+        """Claim a session between turns, to seed, compact or annotate it.
+
+        Like new input, this leaves an unfinished run behind, and raises `RunPaused` if calls wait.
+        """
+        return edit_session(self._wiring, session, deps)
+
+    async def aclose(self) -> None:
+        """Close what the agent opened. A client or a store that you passed in stays open."""
+        await self._wiring.aclose(store=self._owns_store)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    def __repr__(self) -> str:
+        return f"<AIAgent {self._name!r} on {self.model}>"

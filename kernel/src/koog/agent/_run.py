@@ -1,0 +1,165 @@
+"""A run that can be listened to."""
+
+from __future__ import annotations
+
+import asyncio
+import weakref
+from collections.abc import AsyncIterator, Generator
+from typing import Any, Generic, Self, TypeVar
+
+from koog._loops import spawn, uninterrupted
+from koog.agent._turn import Turn
+from koog.errors import AgentError, RunCancelled
+from koog.llm import TextDelta
+from koog.run import (
+    ModelCallStarted,
+    StreamChunkReceived,
+    TurnCompleted,
+    TurnEvent,
+    TurnFailed,
+    TurnPaused,
+    TurnResult,
+)
+from koog.run._emitter import Emitter, EventQueue
+
+T_co = TypeVar("T_co", covariant=True)
+
+
+class Run(Generic[T_co]):
+    """A run in progress, from `agent.stream` or `agent.start`.
+
+    Entering or awaiting it waits until its input is stored, and raises what kept that from
+    happening, such as `SessionBusy`. Iterating yields its events, and then raises its error if it
+    has one.
+    """
+
+    def __init__(self, turn: Turn, *, detached: bool) -> None:
+        self._turn, self._detached = turn, detached
+        self._events = EventQueue(lossy=detached)
+        self._listeners: weakref.WeakSet[EventQueue] = weakref.WeakSet()
+        self._admitted = asyncio.Event()
+        self._task: asyncio.Task[TurnResult[T_co]] | None = None
+        self._was_admitted = self._is_ending = self._was_reported = False
+        turn.on_admitted = self._admit
+        if detached:
+            self._begin()
+
+    @property
+    def session_id(self) -> str:
+        """The session's id. A run without a session has a random one, which a pause keeps."""
+        return self._turn.opening.writer.session
+
+    @property
+    def run_id(self) -> str:
+        """The run's id, once it has been admitted."""
+        return self._turn.record.id
+
+    @property
+    def done(self) -> bool:
+        """Whether the run has ended, in any way."""
+        return self._task is not None and self._task.done()
+
+    @property
+    def result(self) -> TurnResult[T_co]:
+        """The result of a finished run. This raises the run's error if it has one."""
+        if self._task is None or not self._task.done():
+            raise AgentError("The run has not finished. Iterate over it, or await run.wait().")
+        self._was_reported = True
+        if self._task.cancelled():
+            raise RunCancelled("The run was cancelled before it had an answer.")
+        return self._task.result()
+
+    async def wait(self) -> TurnResult[T_co]:
+        """Wait for the end, and return the result."""
+        if not self._detached:
+            async for _ in self:
+                pass
+        await asyncio.wait([self._begin()])
+        return self.result
+
+    def stop(self) -> None:
+        """Stop at the next node boundary, from where the run can be resumed."""
+        self._turn.handle.stop()
+
+    async def cancel(self) -> None:
+        """Cancel the run now, and wait until its session is free."""
+        if (task := self._task) and not task.done():
+            if not self._is_ending:
+                task.cancel()
+            await uninterrupted(asyncio.wait([task]))
+
+    async def text(self) -> AsyncIterator[str]:
+        """Yield the main conversation's text as it arrives, or the answer whole if none streams."""
+        streamed = False
+        async for event in self:
+            if type(event) is StreamChunkReceived and type(event.chunk) is TextDelta:
+                if not event.scope.thread:
+                    streamed = True
+                    yield event.chunk.token
+        if not streamed and self.result.text:
+            yield self.result.text
+
+    async def __aiter__(self) -> AsyncIterator[TurnEvent]:
+        if self._task is None:
+            raise AgentError("Enter the run first: async with agent.stream(…) as run.")
+        queue = self._events
+        if self._detached:
+            self._listeners.add(queue := queue.copy())
+        async for event in queue:
+            yield event
+        _ = self.result
+
+    def __await__(self) -> Generator[Any, None, Self]:
+        return self.__aenter__().__await__()
+
+    async def __aenter__(self) -> Self:
+        self._begin()
+        try:
+            await self._admitted.wait()
+        except asyncio.CancelledError:
+            if not self._detached:
+                await self.cancel()
+            raise
+        if not self._was_admitted:
+            _ = self.result
+        return self
+
+    async def __aexit__(self, kind: type[BaseException] | None, *details: object) -> None:
+        if self._detached:
+            return
+        await self.cancel()
+        if kind is None and not self._was_reported and not self._begin().cancelled():
+            _ = self.result  # an error that the loop did not get to must not go unseen
+
+    def _begin(self) -> asyncio.Task[TurnResult[T_co]]:
+        if self._task is None:
+            asyncio.get_running_loop()  # raises before a coroutine is made
+            self._task = spawn(self._execute())
+            self._task.add_done_callback(self._finish)
+        return self._task
+
+    async def _execute(self) -> TurnResult[T_co]:
+        pace = None if self._detached else self._events
+        return await self._turn.execute(Emitter(self._turn.wiring.observers, self._hear, pace))
+
+    def _admit(self) -> None:
+        self._was_admitted = True
+        self._admitted.set()
+
+    def _hear(self, event: TurnEvent) -> None:
+        if type(event) in (TurnCompleted, TurnPaused, TurnFailed):
+            self._is_ending = True
+        if not self._detached:
+            self._events.put(event)
+            return
+        for queue in self._listeners:
+            queue.put(event)
+        if type(event) is not ModelCallStarted:  # keeping every prompt would take quadratic memory
+            self._events.put(event)
+
+    def _finish(self, task: asyncio.Task[TurnResult[T_co]]) -> None:
+        if not task.cancelled():
+            task.exception()  # it is ours to report, through `result`
+        for queue in (self._events, *self._listeners):
+            queue.close()
+        self._admitted.set()

@@ -1,0 +1,115 @@
+"""An agent's parts, resolved from the names and objects that it was given."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AsyncExitStack
+from typing import Any
+
+import attrs
+
+from koog._loops import call_off_loop
+from koog.errors import ConfigError
+from koog.graph import StructuredSchema
+from koog.graph._compiled import Graph
+from koog.graph._single_run import NAME as SINGLE_RUN
+from koog.journal import Store
+from koog.llm import LLMClient, LLModel, resolve_model
+from koog.plugins import PluginHost
+from koog.prompt import LLMParams, Message
+from koog.run import Limits, Observer
+from koog.run._interceptors import Link
+from koog.run._scope import Setup
+from koog.tools import ToolRegistry, ToolSource
+
+
+class Clients:
+    """The client that the user gave, or else one from each provider's plugin."""
+
+    def __init__(self, given: LLMClient | None, host: PluginHost) -> None:
+        if given is not None and not isinstance(given, LLMClient):
+            raise ConfigError(
+                f"The first argument of AIAgent is an LLMClient, not {type(given).__name__}. "
+                "Name the model with model=."
+            )
+        self._given, self._host = given, host
+        self.made: dict[str, LLMClient] = {}
+
+    def resolve(self, model: str | LLModel, **options: Any) -> tuple[LLMClient, LLModel]:
+        provider = str(model).partition(":")[0].strip().lower()
+        client = self._given or self.made.get(provider)
+        if self._given is None and client and isinstance(model, str):
+            return client, client.model(resolve_model(model, client)[1].id)  # perhaps by an alias
+        client, model = resolve_model(model, client, host=self._host, **options)
+        if self._given is None:
+            self.made[provider] = client
+        return client, model
+
+
+@attrs.frozen
+class Wiring:
+    host: PluginHost
+    clients: Clients
+    client: LLMClient
+    model: LLModel
+    registry: ToolRegistry
+    sources: tuple[ToolSource, ...]
+    system_prompt: str | Callable[..., Any] | None
+    params: LLMParams
+    graph: Graph
+    max_iterations: int
+    limits: Limits
+    store: Store
+    links: tuple[Link, ...]
+    observers: tuple[Observer, ...]
+
+    def bare_setup(self) -> Setup:
+        """The setup without what must be asked for: tool sources and the system prompt."""
+        return Setup(
+            self.client, self.model, (), self.params, self.registry, self.host, self.clients.resolve
+        )
+
+    async def setup(self, deps: Any, schema: StructuredSchema[Any] | None) -> Setup:
+        tools, params, system = self.registry, self.params, self.system_prompt
+        if self.sources:
+            tools = ToolRegistry(
+                [*tools, *[t for source in self.sources for t in await source.tools()]]
+            )
+        if callable(system):
+            takes_deps = bool(inspect.signature(system).parameters)
+            system = await call_off_loop(system, *[deps] * takes_deps)
+            if not isinstance(system, str | None):
+                raise ConfigError(
+                    f"The system prompt function returned {type(system).__name__}, not text."
+                )
+        if schema:
+            system = "\n\n".join(filter(None, (system, schema._instruction())))
+            # Many servers cannot call tools under a native schema, and other strategies have
+            # replies that are not the answer. There, the first fix is the first to use it.
+            if not tools and self.graph.name == SINGLE_RUN:
+                params = schema._params(params, self.model)
+        messages = (Message.system(system),) if system else ()
+        return attrs.evolve(self.bare_setup(), system=messages, params=params, tools=tools)
+
+    async def aclose(self, *, store: bool) -> None:
+        parts: list[Any] = [*[self.store] * store, *self.clients.made.values(), *self.sources]
+        async with AsyncExitStack() as stack:
+            for part in (*parts, *[link.interceptor for link in self.links]):
+                stack.push_async_callback(part.aclose)
+
+
+def sort_tools(given: Any, registry: ToolRegistry, sources: list[ToolSource]) -> None:
+    """Put tools, functions, sources and any nesting of them each in its place."""
+    if isinstance(given, ToolSource):
+        sources.append(given)
+    elif isinstance(given, str):
+        raise ConfigError(
+            f"{given!r} is text, not a tool. For a plugin's tools, "
+            f"pass koog.default_host().create('tools', {given!r})."
+        )
+    elif isinstance(given, Iterable) and not isinstance(given, Mapping):
+        for each in given:
+            sort_tools(each, registry, sources)
+    else:
+        registry.add(given)

@@ -1,0 +1,99 @@
+"""The standard nodes. Each function here is a factory for `koog_node_kinds`."""
+
+from collections.abc import Mapping, Sequence
+from enum import StrEnum, auto
+from typing import Any
+
+from koog.errors import ConfigError, StrategyError
+from koog.graph._compiled import replayable, value_text
+from koog.graph._session import Node, NodeSession
+from koog.graph._structured import StructuredSchema, request_structured
+from koog.plugins import PluginHost
+from koog.prompt import Message, Role, ToolResult
+
+
+class NodeKind(StrEnum):
+    """The kinds of node that the kernel ships."""
+
+    LLM_REQUEST = auto()
+    """Sends its input, and returns the reply. Options: `prompt`, `tools`, `model`."""
+    EXECUTE_TOOLS = auto()
+    """Runs the calls in a reply, and returns their results."""
+    LLM_SEND_TOOL_RESULT = auto()
+    """Sends the transcript as it stands, and returns the reply. Options: `tools`, `model`."""
+    LLM_STRUCTURED = auto()
+    """Adds its input, and returns a typed answer. Options: `output`, `prompt`, `max_fixes`."""
+
+
+def llm_request(
+    host: PluginHost,
+    prompt: str | None = None,
+    tools: Sequence[str] | None = None,
+    model: str | None = None,
+) -> Node:
+    @replayable
+    async def node(session: NodeSession, value: Any) -> Message:
+        _add_input(session, value, prompt)
+        return await session.request_llm(tools=tools, model=model)
+
+    return node
+
+
+def execute_tools(host: PluginHost) -> Node:
+    @replayable
+    async def node(session: NodeSession, value: Any) -> list[ToolResult]:
+        if not isinstance(value, Message):
+            raise StrategyError(
+                f"The node at {session.path} needs a reply, and got {type(value).__name__}. "
+                "Reach it by an edge with ON_TOOL_CALLS."
+            )
+        return await session.execute_tools(value)
+
+    return node
+
+
+def llm_send_tool_result(
+    host: PluginHost, tools: Sequence[str] | None = None, model: str | None = None
+) -> Node:
+    @replayable
+    async def node(session: NodeSession, value: Any) -> Message:
+        return await session.request_llm(tools=tools, model=model)
+
+    return node
+
+
+def llm_structured(
+    host: PluginHost,
+    output: type | str | Mapping[str, Any] | StructuredSchema[Any],
+    prompt: str | None = None,
+    max_fixes: int = 2,
+) -> Node:
+    schema = StructuredSchema.of(
+        host.resolve("types", output) if isinstance(output, str) else output
+    )
+
+    @replayable
+    async def node(session: NodeSession, value: Any) -> Any:
+        _add_input(session, value, prompt)
+        return (await request_structured(session, schema, max_fixes=max_fixes)).value
+
+    return node
+
+
+def _add_input(session: NodeSession, value: Any, prompt: str | None) -> None:
+    """Add the value as the user's words, or `prompt` with the value in place of `{input}`."""
+    if prompt is not None:
+        if isinstance(value, Message) and value.role is Role.USER:
+            value = Message.user(prompt.replace("{input}", value.text), *value.attachments)
+        else:
+            value = prompt.replace("{input}", value_text(value))
+    if isinstance(value, Message) and value.role is not Role.ASSISTANT:
+        session.append(value)
+    elif value is None or (isinstance(value, list) and any(type(v) is ToolResult for v in value)):
+        return  # results are in the transcript already
+    elif (text := value_text(value)).strip():
+        session.append(text)
+    else:
+        raise ConfigError(
+            f"The input to {session.path} is empty. Give the model something to answer."
+        )

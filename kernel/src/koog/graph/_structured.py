@@ -1,0 +1,190 @@
+"""Typed answers: asking for them, finding them in a reply, and having them fixed."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Generic, TypeVar, overload
+
+import attrs
+
+from koog.errors import StructuredOutputError, ValidationError
+from koog.llm import LLMClient, LLModel, resolve_model
+from koog.llm._adapt import has_native_schemas
+from koog.prompt import LLMParams, Message, Prompt, Schema
+from koog.run import RunContext
+from koog.tools import check_json, from_json, json_schema
+
+T = TypeVar("T")
+
+_MAX_CANDIDATES = 100
+
+
+def _as_it_is(value: Any) -> Any:
+    return value
+
+
+@attrs.frozen
+class StructuredSchema(Generic[T]):
+    """The JSON Schema that a reply must match, and the function that makes a value of it.
+
+    `parse` gets JSON that fits the schema, and may raise `ValueError` to ask for a fix.
+    """
+
+    name: str
+    schema: Mapping[str, Any]
+    parse: Callable[[Any], T] = _as_it_is
+
+    @overload
+    @staticmethod
+    def of(output: type[T] | StructuredSchema[T]) -> StructuredSchema[T]: ...
+    @overload
+    @staticmethod
+    def of(output: Any) -> StructuredSchema[Any]: ...
+    @staticmethod
+    def of(output: Any) -> StructuredSchema[Any]:
+        """Make one from a type or from a JSON Schema."""
+        if isinstance(output, StructuredSchema):
+            return output
+        if isinstance(output, Mapping):
+            return StructuredSchema("answer", output)
+        name = re.sub(r"[^A-Za-z0-9_-]", "_", getattr(output, "__name__", "answer"))[:64]
+        return StructuredSchema(name, json_schema(output), lambda value: from_json(value, output))
+
+    def read(self, text: str) -> T:
+        """Find the value in a reply, even inside a fence or chatter, or raise `ValidationError`."""
+        problem: Exception | None = None
+        for value in _candidates(text):
+            if self._is_wrapped and isinstance(value, dict) and list(value) == ["value"]:
+                value = value["value"]
+            try:
+                check_json(value, self.schema)
+                return self.parse(value)
+            except (ValueError, TypeError, LookupError) as error:
+                problem = problem or error
+        raise ValidationError(str(problem or "It holds no JSON.")) from problem
+
+    @property
+    def _is_wrapped(self) -> bool:
+        return self.schema.get("type") != "object"  # providers want an object at the root
+
+    def _wire_schema(self) -> Mapping[str, Any]:
+        if not self._is_wrapped:
+            return self.schema
+        inner = {key: value for key, value in self.schema.items() if key != "$defs"}
+        outer = {"type": "object", "properties": {"value": inner}, "required": ["value"]}
+        shared = {"$defs": self.schema["$defs"]} if "$defs" in self.schema else {}
+        return {**outer, "additionalProperties": False, **shared}
+
+    def _instruction(self) -> str:
+        schema = json.dumps(self._wire_schema(), ensure_ascii=False)
+        return f"Give your final answer as JSON alone, matching this JSON Schema:\n{schema}"
+
+    def _params(self, params: LLMParams, model: LLModel) -> LLMParams:
+        native = Schema(self.name, self._wire_schema()) if has_native_schemas(model) else None
+        return attrs.evolve(params, schema=native)
+
+
+@attrs.frozen
+class StructuredResponse(Generic[T]):
+    """A parsed value, and the text that it came from."""
+
+    value: T
+    raw: str
+
+
+async def request_structured(
+    context: RunContext,
+    output: type[T] | StructuredSchema[T],
+    prompt: Prompt | str | None = None,
+    *,
+    max_fixes: int = 2,
+    model: str | LLModel | None = None,
+    client: LLMClient | None = None,
+) -> StructuredResponse[T]:
+    """Ask for a typed answer from a node or an interceptor, with tools off.
+
+    Without `prompt` the request continues the transcript; with one, it is an aside. The schema is
+    stated in words, and natively where the model has that. A reply that does not parse is sent
+    back for a fix, up to `max_fixes` times, before `StructuredOutputError` is raised.
+    """
+    schema = StructuredSchema.of(output)
+    if model is not None:
+        client, model = resolve_model(model, client) if client else context.resolve_model(model)
+    if isinstance(prompt, str):
+        prompt = Prompt([Message.user(prompt)])
+    asker = _Asker(context, schema, prompt, model or context.model, client)
+    return await asker.settle(await asker.ask(schema._instruction()), max_fixes)
+
+
+async def settle(
+    context: RunContext, schema: StructuredSchema[T], reply: Message, max_fixes: int
+) -> tuple[T, Message]:
+    """Parse a run's answer, and have it fixed in the transcript if it does not parse."""
+    asker = _Asker(context, schema, None, context.model, None)
+    return (await asker.settle(reply, max_fixes)).value, asker.last or reply
+
+
+@attrs.define
+class _Asker(Generic[T]):
+    context: RunContext
+    schema: StructuredSchema[T]
+    prompt: Prompt | None
+    model: LLModel
+    client: LLMClient | None
+    last: Message | None = None
+
+    async def ask(self, text: str) -> Message:
+        context, model, client = self.context, self.model, self.client
+        named = None if model is context.model else model
+        if self.prompt is None:
+            context.append(text)
+            params = self.schema._params(context.params, model)
+            self.last = await context.request_llm(
+                tools=(), params=params, model=named, client=client
+            )
+        else:
+            params = self.schema._params(self.prompt.params, model)
+            asked = attrs.evolve(self.prompt, params=params).append(Message.user(text))
+            self.last = await context.request_aside(asked, model=named, client=client)
+            self.prompt = asked.append(self.last)
+        return self.last
+
+    async def settle(self, reply: Message, fixes: int) -> StructuredResponse[T]:
+        while True:
+            try:
+                return StructuredResponse(self.schema.read(reply.text), reply.text)
+            except ValidationError as error:
+                if (fixes := fixes - 1) < 0:
+                    raise StructuredOutputError(
+                        f"The model gave no valid {self.schema.name}. {error} "
+                        "Try a stronger model or a simpler type.",
+                        reply=reply,
+                    ) from error
+                reply = await self.ask(
+                    f"That answer cannot be used. {error}\n{self.schema._instruction()}"
+                )
+
+
+def _candidates(text: str) -> Iterator[Any]:
+    """Yield the JSON in `text`: the whole of it, or else what is fenced, and then the rest."""
+    decoder = json.JSONDecoder()
+    try:
+        yield decoder.decode(text)
+        return
+    except (ValueError, RecursionError):
+        pass
+    found, at = list[tuple[bool, int, Any]](), 0
+    opening = re.compile(r"(```\w{0,9}\s{0,99})(?=[^\s`])|(?=[{\[])")
+    for _ in range(_MAX_CANDIDATES):
+        if not (start := opening.search(text, at)):
+            break
+        try:
+            value, at = decoder.raw_decode(text, start.end())
+            found.append((bool(start[1]), len(found), value))
+        except json.JSONDecodeError as error:
+            at = max(error.pos, start.start() + 1)  # never inside a broken value, for a part of it
+        except (ValueError, RecursionError):
+            break
+    yield from (value for *_, value in sorted(found, key=lambda each: each[:2], reverse=True))

@@ -1,0 +1,32 @@
+"""The journal: its entries, the store contract, and everything that is read from entries."""
+
+from koog.journal._checkpoints import AgentCheckpoint
+from koog.journal._decisions import Answer, Decision, Deny, PendingCall
+from koog.journal._entry import FORMAT_VERSION, Entry
+from koog.journal._memory import MemoryStore
+from koog.journal._session import Charge, Session, SessionStatus
+from koog.journal._sessions import Sessions
+from koog.journal._store import Claim, SessionInfo, SessionPage, Store
+from koog.journal._transcript import ContextReadingSource, ContextState, estimate_tokens
+
+__all__ = [
+    "FORMAT_VERSION",
+    "AgentCheckpoint",
+    "Answer",
+    "Charge",
+    "Claim",
+    "ContextReadingSource",
+    "ContextState",
+    "Decision",
+    "Deny",
+    "Entry",
+    "MemoryStore",
+    "PendingCall",
+    "Session",
+    "SessionInfo",
+    "SessionPage",
+    "SessionStatus",
+    "Sessions",
+    "Store",
+    "estimate_tokens",
+]

@@ -1,0 +1,75 @@
+"""A session as users see it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import Any
+
+import attrs
+
+from koog.journal._decisions import PendingCall
+from koog.journal._transcript import ContextState
+from koog.prompt import Message, Usage
+
+TITLE_KEY = "title"
+PARENT_KEY = "parent_thread_id"
+
+
+class SessionStatus(StrEnum):
+    """How the session's last run stands."""
+
+    IDLE = "idle"
+    """There is no run to resume or to report on."""
+    RUNNING = "running"
+    """It has not ended: it is running now, or it crashed."""
+    PAUSED = "paused"
+    COMPLETED = "completed"
+    STOPPED = "stopped"
+    CANCELLED = "cancelled"
+    FAILED = "failed"
+
+
+@attrs.frozen
+class Charge:
+    """One model call that was paid for."""
+
+    run: str
+    model: str
+    """As `"provider:id"`."""
+    usage: Usage | None
+    """`None` if the provider did not say, which is not the same as free."""
+    time: float
+
+
+@attrs.frozen
+class Session:
+    """A conversation, read from its journal at one moment."""
+
+    id: str
+    status: SessionStatus
+    messages: tuple[Message, ...] = attrs.field(repr=False)
+    """The transcript. The agent's system prompt is not part of it."""
+    pending: tuple[PendingCall, ...]
+    metadata: Mapping[str, Any]
+    context: ContextState = attrs.field(repr=False)
+    charges: tuple[Charge, ...] = attrs.field(repr=False)
+    error: str | None = None
+    """Why the last run failed."""
+
+    @property
+    def title(self) -> str | None:
+        """The first human input, in 50 characters at most, unless the metadata sets another."""
+        title = self.metadata.get(TITLE_KEY)
+        return title if isinstance(title, str) else None
+
+    @property
+    def parent_thread_id(self) -> str | None:
+        """The session that this one was forked or compacted from."""
+        parent = self.metadata.get(PARENT_KEY)
+        return parent if isinstance(parent, str) else None
+
+    @property
+    def usage(self) -> Usage:
+        """The tokens that providers reported, over every run."""
+        return sum((charge.usage for charge in self.charges if charge.usage), Usage())

@@ -1,0 +1,179 @@
+"""The conversation that entries add up to, and how much of the context window it fills."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+import attrs
+
+from koog.prompt import (
+    Message,
+    Reasoning,
+    Role,
+    Text,
+    ToolCall,
+    ToolResult,
+    pair_calls,
+)
+
+_ATTACHMENT_TOKENS = 1000
+
+
+class ContextReadingSource(StrEnum):
+    """Where a token count comes from."""
+
+    MEASURED = "measured"
+    ESTIMATED = "estimated"
+    UNKNOWN = "unknown"
+
+
+@attrs.frozen
+class ContextState:
+    """How full the context window is."""
+
+    session_id: str
+    model_id: str
+    context_version: int
+    """Goes up each time the transcript is replaced."""
+    last_measured_tokens: int | None
+    """What the provider counted for the first `reading_message_count` messages."""
+    estimated_added_tokens: int
+    """A rough count of the messages after those."""
+    window_tokens: int | None
+    source: ContextReadingSource
+    reading_message_count: int
+    compact_threshold: float = 0.88
+
+    @property
+    def tokens(self) -> int:
+        """The best figure that there is."""
+        return (self.last_measured_tokens or 0) + self.estimated_added_tokens
+
+
+def estimate_tokens(messages: Iterable[Message]) -> int:
+    """Guess at four bytes to a token and a thousand tokens to an attachment."""
+    return sum([message.encoded("koog.tokens", _estimate) for message in messages])
+
+
+def _estimate(message: Message) -> int:
+    size = 0
+    for part in message.parts:
+        if isinstance(part, Text | Reasoning | ToolResult):
+            text = part.output if isinstance(part, ToolResult) else part.text
+            size += len(text.encode(errors="replace"))
+        elif isinstance(part, ToolCall):
+            size += len(f"{part.tool}{part.arguments}")
+    return 4 + size // 4 + _ATTACHMENT_TOKENS * len(message.attachments)
+
+
+class Transcript:
+    """A list of messages. A live run and a reader of the journal change it in the same ways."""
+
+    def __init__(self, messages: Iterable[Message] = (), thread: str = "") -> None:
+        self.messages = list(messages)
+        self.thread = thread
+        """Empty for the session's own conversation; else the path of a branch or a sub-agent."""
+        self.version = 0
+        self._measured: int | None = None
+        self._measured_count = 0
+        self._request: list[Message] = []
+        self._requested = 0
+        self._unanswered: list[Message] = []
+
+    def copy(self, thread: str) -> Transcript:
+        other = Transcript(self.messages, thread)
+        other._measured, other._measured_count = self._measured, self._measured_count
+        return other
+
+    def append(self, message: Message) -> None:
+        if message.tool_results:
+            self._request, self._requested = [], 0  # it may answer a call that was closed
+        elif message.role is Role.USER:
+            self._unanswered.append(message)
+        self.messages.append(message)
+
+    def append_reply(self, reply: Message) -> None:
+        self.messages.append(reply)
+        self._unanswered = []
+        if reply.usage and reply.usage.total_tokens:
+            self._measured, self._measured_count = reply.usage.total_tokens, len(self.messages)
+
+    def add_result(self, result: ToolResult, *, overwrite: bool = True) -> None:
+        """Put a result after its call, in call order, in place of any earlier one."""
+        messages = self.messages
+        for at in range(len(messages) - 1, -1, -1):
+            if messages[at].role is Role.ASSISTANT:
+                order = {call.id: rank for rank, call in enumerate(messages[at].tool_calls)}
+                if result.id in order:
+                    break
+        else:
+            return  # a node's own call, which the model never made
+        at, rank, replaces = at + 1, order[result.id], False
+        while at < len(messages) and isinstance(
+            held := next(iter(messages[at].parts), None), ToolResult
+        ):
+            if order.get(held.id, -1) >= rank:
+                replaces = held.id == result.id
+                break
+            at += 1
+        if replaces and not overwrite:
+            return
+        messages[at : at + replaces] = [Message(Role.USER, (result,))]
+        if at <= self._requested:
+            self._request, self._requested = [], 0
+
+    def replace(self, messages: Iterable[Message]) -> None:
+        self.messages = list(messages)
+        self.version += 1
+        self._measured, self._measured_count = None, 0
+        self._request, self._requested = [], 0
+
+    def retract(self) -> None:
+        """Take back what the provider has not yet accepted: new input, and tools' attachments."""
+        unanswered = {id(message) for message in self._unanswered}
+        messages = [message for message in self.messages if id(message) not in unanswered]
+        for at in range(len(messages) - 1, -1, -1):
+            if messages[at].role is Role.ASSISTANT:
+                break
+            if messages[at].attachments and (results := messages[at].tool_results):
+                note = "\n[The provider refused this result's attachments.]"
+                bare = [ToolResult(r.id, r.tool, r.output + note, r.outcome) for r in results]
+                messages[at] = Message(Role.USER, bare)
+        self.replace(messages)
+
+    def open_calls(self) -> list[ToolCall]:
+        answered = {result.id for message in self.messages for result in message.tool_results}
+        return [call for m in self.messages for call in m.tool_calls if call.id not in answered]
+
+    def for_request(self, max_output: int) -> list[Message]:
+        """Return the messages paired, and with oversized results cut. Only new ones cost work."""
+        for message in pair_calls(self.messages[self._requested :]):
+            self._request.append(cut_result(message, max_output))
+        self._requested = len(self.messages)
+        return self._request
+
+    def state(self, session: str, model: str, window: int | None) -> ContextState:
+        added = estimate_tokens(self.messages[self._measured_count :])
+        source = ContextReadingSource.ESTIMATED
+        if not added:
+            measured = self._measured is not None
+            source = ContextReadingSource.MEASURED if measured else ContextReadingSource.UNKNOWN
+        return ContextState(
+            session,
+            model,
+            self.version,
+            self._measured,
+            added,
+            window,
+            source,
+            self._measured_count,
+        )
+
+
+def cut_result(message: Message, limit: int) -> Message:
+    result = message.parts[0]
+    if not isinstance(result, ToolResult) or len(result.output) <= limit:
+        return message
+    note = f"\n[Cut: these are the first {limit:,} of {len(result.output):,} characters.]"
+    return Message(Role.USER, (attrs.evolve(result, output=result.output[:limit] + note),))

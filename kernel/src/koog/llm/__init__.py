@@ -1,0 +1,52 @@
+"""Models, the client contract, streams, retries, and HTTP for providers."""
+
+from koog.llm._adapt import adapt_prompt, warn
+from koog.llm._client import (
+    DelegatingClient,
+    Embedder,
+    LLMClient,
+    ModerationCategoryResult,
+    ModerationResult,
+    resolve_model,
+)
+from koog.llm._endpoint import Endpoint
+from koog.llm._model import LLMCapability, LLModel, LLMProvider, read_catalogue
+from koog.llm._retry import RetryConfig, RetryingClient, RetryPattern
+from koog.llm._stream import (
+    Finish,
+    ReasoningDelta,
+    StreamAccumulator,
+    StreamChunk,
+    TextDelta,
+    ToolCallDelta,
+    ToolCallSnapshot,
+)
+from koog.llm._wire import ToolNames, dump_json
+
+__all__ = [
+    "DelegatingClient",
+    "Embedder",
+    "Endpoint",
+    "Finish",
+    "LLMCapability",
+    "LLMClient",
+    "LLMProvider",
+    "LLModel",
+    "ModerationCategoryResult",
+    "ModerationResult",
+    "ReasoningDelta",
+    "RetryConfig",
+    "RetryPattern",
+    "RetryingClient",
+    "StreamAccumulator",
+    "StreamChunk",
+    "TextDelta",
+    "ToolCallDelta",
+    "ToolCallSnapshot",
+    "ToolNames",
+    "adapt_prompt",
+    "dump_json",
+    "read_catalogue",
+    "resolve_model",
+    "warn",
+]

@@ -1,0 +1,246 @@
+"""HTTP for providers: settings, pooling, streams and typed errors."""
+
+from __future__ import annotations
+
+import base64
+import json
+import os
+import re
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping, Sequence
+from contextlib import aclosing, asynccontextmanager
+from typing import TYPE_CHECKING, Any
+
+from koog._loops import PerLoop
+from koog._support import shorten
+from koog.errors import (
+    AuthenticationError,
+    ConfigError,
+    ProviderError,
+    ProviderUnavailable,
+    ResponseError,
+)
+from koog.llm import _failures
+from koog.llm._framing import Events, Lines, check_size
+from koog.llm._wire import dump_json
+
+if TYPE_CHECKING:
+    import httpx
+
+_CONNECT_SECONDS = 10.0
+
+
+def _bearer(key: str) -> Mapping[str, str]:
+    return {"authorization": f"Bearer {key}"}
+
+
+class Endpoint:
+    """One provider's HTTP API. No error or repr holds the key.
+
+    Args:
+        provider: Its id. `<PROVIDER>_API_KEY` and `<PROVIDER>_BASE_URL` are read now.
+        default_url: The hosted service, which needs a key. Any other URL may go without.
+        base_url: Overrides the environment.
+        api_key: Overrides the environment.
+        key_variables: The vendor's own variables, read after ours.
+        needs_key: Whether `default_url` needs a key.
+        auth: Turns the key into headers. The default is a bearer token.
+        headers: Sent with every request.
+        timeout: The longest silence from the server, in seconds.
+        transport: An httpx async transport to use instead of our pool. The caller closes it.
+    """
+
+    def __init__(
+        self,
+        provider: str,
+        default_url: str | None = None,
+        *,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        key_variables: Sequence[str] = (),
+        needs_key: bool = True,
+        auth: Callable[[str], Mapping[str, str]] = _bearer,
+        headers: Mapping[str, str] | None = None,
+        timeout: float = 600.0,
+        transport: Any = None,
+    ) -> None:
+        import httpx
+
+        from koog.llm._pool import Pool
+
+        self._provider = provider
+        self._prefix = re.sub(r"\W", "_", provider).upper()
+        self._key_variables = (f"{self._prefix}_API_KEY", *key_variables)
+        if api_key is None:
+            api_key = next(filter(None, map(os.environ.get, self._key_variables)), "")
+        self._key = api_key.strip()
+        given = (
+            base_url or os.environ.get(f"{self._prefix}_BASE_URL") or default_url or ""
+        ).strip()
+        self._lacks_key = needs_key and not self._key and given.rstrip("/") == default_url
+        try:
+            url = httpx.URL(given)
+        except httpx.InvalidURL:
+            url = httpx.URL()
+        self._headers = {"user-agent": "koog", "content-type": "application/json"}
+        if url.userinfo:
+            pair = base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
+            self._headers["authorization"] = f"Basic {pair}"
+        extra = {**(auth(self._key) if self._key else {}), **(headers or {})}
+        self._headers |= {name.lower(): value for name, value in extra.items()}
+        private = [v for k, v in self._headers.items() if re.search("auth|key|token|secret", k)]
+        secrets = {self._key, url.password, *[value.rpartition(" ")[2] for value in private]}
+        secrets |= {v for k, v in url.params.items() if re.search("key|token|secret|sig", k, re.I)}
+        self._secrets = sorted((each for each in secrets if len(each) > 3), key=len, reverse=True)
+        self._base = url = url.copy_with(username=None, password=None, userinfo=b"")
+        self._urls: dict[str, httpx.URL] = {}
+        waits = dict.fromkeys(("read", "write", "pool"), timeout)
+        self._timeouts = {**waits, "connect": min(timeout, _CONNECT_SECONDS)}
+        self._pools = PerLoop(lambda: Pool(url, transport), Pool.aclose)
+
+    @property
+    def base_url(self) -> str:
+        """The URL without its credentials and query."""
+        return str(self._base.copy_with(query=None)).rstrip("/")
+
+    async def request(self, path: str, body: bytes | Mapping[str, Any] | None = None) -> Any:
+        """POST `body`, or GET without one, and return the reply's JSON."""
+        async with self._send(path, body) as response:
+            return self._decode(await _read(response))
+
+    def events(self, path: str, body: bytes | Mapping[str, Any]) -> AsyncGenerator[Any, None]:
+        """POST, and yield the JSON of each server-sent event. `data: [DONE]` gives `None`."""
+        return self._frames(path, body, Events())
+
+    def lines(self, path: str, body: bytes | Mapping[str, Any]) -> AsyncGenerator[Any, None]:
+        """POST, and yield the JSON of each line."""
+        return self._frames(path, body, Lines())
+
+    def error(
+        self, body: Any, status: int | None = None, headers: Mapping[str, str] | None = None
+    ) -> ProviderError:
+        """Return the typed error that `body` stands for. Use it for errors inside a 200 reply."""
+        headers = headers or {}
+        detail, codes = _failures.detail_of(body)
+        status = status or _failures.status_of(codes)
+        kind = _failures.classify(status, f"{codes} {detail}")
+        text = f"{self.base_url} answered {status or 'with an error'}: {self._show(detail)}"
+        if kind is AuthenticationError and status != 402:
+            text += f" ({'Check' if self._key else 'Set'} {self._key_variables[0]}.)"
+        elif status and 300 <= status < 400:
+            text += f" (Redirects are not followed. Set {self._prefix}_BASE_URL to the final URL.)"
+        retryable = {"true": True, "false": False}.get(headers.get("x-should-retry", ""))
+        if "insufficient_quota" in codes:
+            retryable = False
+        wait = _failures.retry_after(headers)
+        return kind(text, status=status, retry_after=wait, retryable=retryable)
+
+    async def aclose(self) -> None:
+        """Close the connections."""
+        await self._pools.aclose()
+
+    def __repr__(self) -> str:
+        return f"Endpoint({self._provider!r}, {self.base_url!r})"
+
+    async def _frames(
+        self, path: str, body: bytes | Mapping[str, Any], splitter: Lines
+    ) -> AsyncGenerator[Any, None]:
+        async with self._send(path, body) as response:
+            if isinstance(splitter, Events) and "json" in response.headers.get("content-type", ""):
+                reply = self._decode(await _read(response))
+                if isinstance(reply, dict) and reply.get("error"):
+                    raise self.error(reply)
+                raise ResponseError(
+                    f"{self.base_url} answered a streaming request without a stream."
+                )
+            size = 0
+            async with aclosing(response.aiter_bytes()) as pieces:  # type: ignore[type-var]
+                async for piece in pieces:
+                    size = check_size(size + len(piece))
+                    for frame in splitter.feed(piece):
+                        if frame := frame.strip():
+                            yield None if frame == b"[DONE]" else self._decode(frame)
+            # Some servers leave out the last line break. Half a frame means a broken stream.
+            for frame in splitter.feed(b"\n\n"):
+                if frame := frame.strip():
+                    try:
+                        last = None if frame == b"[DONE]" else self._decode(frame)
+                    except ResponseError:
+                        raise ProviderUnavailable(f"{self.base_url} broke off its reply.") from None
+                    yield last
+
+    @asynccontextmanager
+    async def _send(
+        self, path: str, body: bytes | Mapping[str, Any] | None
+    ) -> AsyncIterator[httpx.Response]:
+        import httpx
+
+        request = httpx.Request(
+            "GET" if body is None else "POST",
+            self._urls.get(path) or self._prepare(path),
+            headers=self._headers,
+            content=body if body is None or isinstance(body, bytes) else dump_json(body),
+            extensions={"timeout": self._timeouts},
+        )
+        try:
+            async with (await self._pools.get()).send(request) as response:
+                if response.status_code < 300:
+                    yield response
+                    return
+                content = await _read(response)
+        except (httpx.RequestError, OSError) as error:
+            what = "Cannot reach" if isinstance(error, httpx.ConnectError) else "No full reply from"
+            why = self._show(f"{type(error).__name__}: {error}".removesuffix(": "))
+            advice = f"Check that the server is running, and {self._prefix}_BASE_URL."
+            raise ProviderUnavailable(f"{what} {self.base_url} ({why}). {advice}") from None
+        try:
+            problem = json.loads(content)
+        except (ValueError, RecursionError):
+            problem = content.decode(errors="replace") or response.reason_phrase
+        raise self.error(problem, response.status_code, response.headers)
+
+    def _prepare(self, path: str) -> httpx.URL:
+        """Check the settings, which a client that only lists its catalogue never needs."""
+        import httpx
+
+        if self._base.scheme not in ("http", "https") or not self._base.host:
+            raise ConfigError(
+                f"Set {self._prefix}_BASE_URL, or pass base_url=, to a URL that starts with "
+                "http:// or https://."
+            )
+        if self._lacks_key:
+            variables = " or ".join(self._key_variables)
+            raise AuthenticationError(
+                f"No key for {self._provider}. Set {variables}, or pass api_key=."
+            )
+        for name, value in self._headers.items():
+            if not (value.isascii() and value.isprintable() and value == value.strip()):
+                raise ConfigError(
+                    f"The {name} header holds a character that HTTP does not allow. "
+                    f"Check {self._key_variables[0]} and any headers that you set."
+                )
+        url = httpx.URL(self.base_url + path)
+        if self._base.query:
+            url = url.copy_merge_params(self._base.params)
+        if len(self._urls) < 100:
+            self._urls[path] = url
+        return url
+
+    def _decode(self, content: bytes) -> Any:
+        try:
+            return json.loads(content.decode())
+        except (ValueError, RecursionError):
+            shown = self._show(content.decode(errors="replace"))
+            raise ResponseError(f"{self.base_url} did not answer with JSON: {shown}") from None
+
+    def _show(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, "***")
+        return shorten(" ".join(text[:4000].split()), 1000)
+
+
+async def _read(response: httpx.Response) -> bytes:
+    pieces, size = [], 0
+    async for piece in response.aiter_bytes():
+        size = check_size(size + len(piece))
+        pieces.append(piece)
+    return b"".join(pieces)

@@ -1,0 +1,65 @@
+"""Connections to one server, on one event loop."""
+
+import asyncio
+import ssl
+import urllib.request
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache
+
+import httpx
+
+MAX_CONNECTIONS = 1000
+_ONE = httpx.Limits(max_connections=1, max_keepalive_connections=1, keepalive_expiry=30)
+
+
+class Pool:
+    """Many pools of one connection each, made on demand.
+
+    httpcore looks at every connection for every waiting request whenever one comes or goes, so at
+    hundreds of concurrent runs a single pool costs more than all the rest of the framework.
+    """
+
+    def __init__(self, url: httpx.URL, shared: httpx.AsyncBaseTransport | None) -> None:
+        self._shared = shared
+        self._is_secure = url.scheme == "https"
+        proxies = urllib.request.getproxies()
+        direct = not proxies or urllib.request.proxy_bypass(url.netloc.decode())
+        proxy = None if direct else proxies.get(url.scheme) or proxies.get("all")
+        self._proxy = proxy if not proxy or "://" in proxy else f"http://{proxy}"
+        self._gate = asyncio.Semaphore(MAX_CONNECTIONS)
+        self._all: list[httpx.AsyncBaseTransport] = []
+        self._idle: list[httpx.AsyncBaseTransport] = []
+
+    @asynccontextmanager
+    async def send(self, request: httpx.Request) -> AsyncIterator[httpx.Response]:
+        async with self._gate:
+            transport = self._idle.pop() if self._idle else self._shared or self._connect()
+            try:
+                response = await transport.handle_async_request(request)
+                try:
+                    yield response
+                finally:
+                    await response.aclose()
+            except BaseException:
+                if transport in self._all:  # a cancelled request can leave its one slot taken
+                    self._all.remove(transport)
+                    await transport.aclose()
+                raise
+            self._idle.append(transport)
+
+    def _connect(self) -> httpx.AsyncBaseTransport:
+        tls = _tls(self._is_secure)
+        self._all.append(httpx.AsyncHTTPTransport(verify=tls, limits=_ONE, proxy=self._proxy))
+        return self._all[-1]
+
+    async def aclose(self) -> None:
+        self._idle.clear()
+        while self._all:
+            await self._all.pop().aclose()
+
+
+@cache
+def _tls(is_needed: bool) -> ssl.SSLContext:
+    # Loading the certificates is slow. Plain HTTP gets a context that trusts nobody.
+    return httpx.create_ssl_context() if is_needed else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

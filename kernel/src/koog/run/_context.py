@@ -1,0 +1,265 @@
+"""The one door from a node, a tool or an interceptor to the run."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any, TypeVar, overload
+
+import attrs
+
+from koog._support import suggest
+from koog.errors import ConfigError
+from koog.journal import Charge, ContextState
+from koog.llm import LLMClient, LLModel, resolve_model
+from koog.plugins import PluginHost
+from koog.prompt import (
+    LLMParams,
+    Message,
+    Prompt,
+    ToolCall,
+    ToolResult,
+    Usage,
+    pair_calls,
+)
+from koog.run._events import Custom, TurnEvent
+from koog.run._interceptors import ModelRequest
+from koog.run._model_call import call_model
+from koog.run._scope import Scope
+from koog.run._step import take_step
+from koog.run._together import together
+from koog.run._tool_call import call_tool
+from koog.tools import ToolContext, ToolDescriptor, to_json
+
+T = TypeVar("T")
+
+
+class RunContext(ToolContext):
+    """A place in a run. What you do through it is journalled, limited, intercepted and observed.
+
+    After a crash the code around it runs again, and each request, step and message is served from
+    the journal by its position. So ask for the same things in the same order each time.
+    """
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+
+    @property
+    def deps(self) -> Any:
+        """The object that the caller passed as `deps`."""
+        return self._scope.run.deps
+
+    @property
+    def session_id(self) -> str:
+        """The session's id. A run without a session has a random one."""
+        return self._scope.run.history.session
+
+    @property
+    def run_id(self) -> str:
+        """The run's id, which stays the same when it is resumed."""
+        return self._scope.run.record.id
+
+    @property
+    def path(self) -> str:
+        """Where this is in the run."""
+        return self._scope.innermost().path
+
+    @property
+    def idempotency_key(self) -> str:
+        """A key for this place, or for the step in progress, that a resume does not change."""
+        place = json.dumps([self.session_id, self.run_id, self.path])
+        return hashlib.sha256(place.encode()).hexdigest()[:32]
+
+    @property
+    def host(self) -> PluginHost:
+        """The agent's plugin host."""
+        return self._scope.setup.host
+
+    @property
+    def model(self) -> LLModel:
+        """The agent's model."""
+        return self._scope.setup.model
+
+    @property
+    def params(self) -> LLMParams:
+        """The agent's parameters."""
+        return self._scope.setup.params
+
+    @property
+    def tool_names(self) -> list[str]:
+        """The tools that the model is offered."""
+        return [tool.name for tool in self._scope.setup.tools]
+
+    @property
+    def messages(self) -> tuple[Message, ...]:
+        """The transcript, without the agent's system prompt."""
+        return tuple(self._scope.transcript.messages)
+
+    @property
+    def context_state(self) -> ContextState:
+        """How full the model's context window is."""
+        return self._scope.transcript.state(
+            self.session_id, str(self.model), self.model.context_length
+        )
+
+    @property
+    def usage(self) -> Usage:
+        """The tokens that this run has used."""
+        return self._scope.run.record.usage
+
+    @property
+    def charges(self) -> Sequence[Charge]:
+        """Every model call that the session has paid for, oldest first. The list only grows."""
+        return self._scope.run.history.charges
+
+    @property
+    def metadata(self) -> Mapping[str, Any]:
+        """The session's metadata."""
+        return self._scope.run.history.metadata
+
+    def set_metadata(self, values: Mapping[str, Any]) -> None:
+        """Merge JSON values into the session's metadata."""
+        known = self._scope.run.history.metadata
+        if new := {k: v for k, v in to_json(values).items() if k not in known or known[k] != v}:
+            known |= new
+            self._scope.write(self.path, "metadata", {"set": to_json(new)})
+
+    def emit(self, label: str, data: Any = None, *, source: str | None = None) -> None:
+        """Send a `Custom` event. Its source is this path unless you name another."""
+        self.publish(Custom(source or self.path, label, data))
+
+    def publish(self, event: TurnEvent) -> None:
+        """Send any event, with this place as its scope."""
+        if self._scope.run.emitter.active:
+            self._scope.run.emitter.emit_from_anywhere(attrs.evolve(event, scope=self._scope.at()))
+
+    def append(self, message: Message | str) -> None:
+        """Add a message to the transcript. Text becomes a user message."""
+        scope, path = self._scope, self._scope.next_path()
+        if scope.run.replay.find(path, "message"):
+            scope.catch_up(path)
+            return
+        is_input = message == scope.run.record.input and not scope.run.writer.held
+        message = Message.user(message) if isinstance(message, str) else message
+        scope.transcript.append(message)
+        scope.run.history.call_ids.update([call.id for call in message.tool_calls])
+        scope.write(
+            path, "message", {"input": True} if is_input else {"message": message.to_json()}
+        )
+
+    def append_user(self, text: str) -> None:
+        """Add a user message to the transcript."""
+        self.append(text)
+
+    def replace_messages(self, messages: Iterable[Message]) -> None:
+        """Replace the transcript. The journal keeps the old one."""
+        scope, path = self._scope, self._scope.next_path()
+        if scope.run.replay.find(path, "replace"):
+            scope.catch_up(path)
+            return
+        places = {id(message): at for at, message in enumerate(scope.transcript.messages)}
+        scope.transcript.replace(messages)
+        stored = [
+            places[id(m)] if id(m) in places else m.to_json() for m in scope.transcript.messages
+        ]
+        scope.write(path, "replace", {"messages": stored})
+
+    def prompt(self, params: LLMParams | None = None) -> Prompt:
+        """Return the system prompt and the transcript as the model would be sent them now."""
+        scope = self._scope
+        messages = scope.transcript.for_request(scope.run.limits.tool_output)
+        return Prompt((*scope.setup.system, *messages), params or scope.setup.params)
+
+    async def request_llm(
+        self,
+        *,
+        tools: Iterable[str] | None = None,
+        params: LLMParams | None = None,
+        model: str | LLModel | None = None,
+        client: LLMClient | None = None,
+    ) -> Message:
+        """Send the transcript to the model, and add its reply.
+
+        `tools` narrows the agent's tools by name. The other arguments replace the agent's.
+        """
+        return await self._request(self.prompt(params), tools, model, client, aside=False)
+
+    async def request_llm_no_tools(self) -> Message:
+        """Like `request_llm`, but the model must answer in text."""
+        return await self.request_llm(tools=())
+
+    async def request_aside(
+        self,
+        prompt: Prompt | str,
+        *,
+        tools: Iterable[str] | None = (),
+        model: str | LLModel | None = None,
+        client: LLMClient | None = None,
+    ) -> Message:
+        """Send a prompt of your own. The reply is journalled, and stays out of the transcript."""
+        if isinstance(prompt, str):
+            prompt = Prompt([Message.user(prompt)])
+        prompt = attrs.evolve(prompt, messages=pair_calls(prompt.messages))
+        return await self._request(prompt, tools, model, client, aside=True)
+
+    async def execute_tools(self, reply: Message) -> list[ToolResult]:
+        """Run a reply's calls concurrently, and add their results to the transcript in order."""
+        return await together([partial(call_tool, self._scope, call) for call in reply.tool_calls])
+
+    async def call_tool(self, name: str, arguments: Mapping[str, Any] | None = None) -> ToolResult:
+        """Run one of the agent's tools, with its checks and approvals, outside the transcript."""
+        digest = hashlib.sha256(json.dumps([self.run_id, self._scope.next_path()]).encode())
+        call = ToolCall(f"call_{digest.hexdigest()[:20]}", name, to_json(arguments or {}))
+        return await call_tool(self._scope, call, by_node=True)
+
+    @overload
+    async def step(
+        self, name: str, function: Callable[[], Awaitable[T]], *, returns: Any = None
+    ) -> T: ...
+    @overload
+    async def step(self, name: str, function: Callable[[], T], *, returns: Any = None) -> T: ...
+    async def step(self, name: str, function: Callable[[], Any], *, returns: Any = None) -> Any:
+        """Run `function` and store its result, which a resumed run gets without running it again.
+
+        A crash before the result is stored does run it again; `idempotency_key` is the same both
+        times. A plain function runs in a thread. A result that is more than plain data needs its
+        type, from `returns` or the function's annotation.
+        """
+        return await take_step(self._scope, name, function, returns)
+
+    def resolve_model(self, model: str | LLModel) -> tuple[LLMClient, LLModel]:
+        """Return the agent's client for `"provider:id"`, and the model."""
+        return self._scope.setup.resolve(model)
+
+    async def _request(
+        self,
+        prompt: Prompt,
+        names: Iterable[str] | None,
+        model: str | LLModel | None,
+        client: LLMClient | None,
+        *,
+        aside: bool,
+    ) -> Message:
+        setup = self._scope.setup
+        if model is None:
+            client, model = client or setup.client, setup.model
+        else:
+            client, model = resolve_model(model, client) if client else setup.resolve(model)
+        tools = setup.tools.descriptors() if names is None else self._describe(names)
+        if names is not None and not tools and prompt.params.tool_choice:
+            prompt = attrs.evolve(prompt, params=attrs.evolve(prompt.params, tool_choice=None))
+        return await call_model(
+            self._scope, ModelRequest(self, prompt, model, tools, client, aside)
+        )
+
+    def _describe(self, names: Iterable[str]) -> list[ToolDescriptor]:
+        found = []
+        for name in names:
+            if (tool := self._scope.setup.tools.get_tool(name)) is None:
+                raise ConfigError(
+                    f"The agent has no tool {name!r}. {suggest(name, self.tool_names)}"
+                )
+            found.append(tool.descriptor)
+        return found

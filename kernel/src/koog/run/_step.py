@@ -1,0 +1,46 @@
+"""A node's own side effect, journalled."""
+
+from collections.abc import Callable
+from typing import Any, get_type_hints
+
+from koog._loops import call_off_loop
+from koog.errors import ConfigError
+from koog.journal._values import Unstorable, dump_value, load_value
+from koog.run._scope import Scope, current_step
+from koog.tools import from_json, to_json
+
+_NO_INPUT = object()
+
+
+async def take_step(scope: Scope, name: str, function: Callable[[], Any], returns: Any) -> Any:
+    path = scope.next_path()
+    if entry := scope.run.replay.find(path, "step", name):
+        scope.catch_up(path)
+        if entry.data.get("typed"):
+            return from_json(entry.data["value"], _type_of(name, function, returns))
+        return load_value(entry.data["value"], (), None)
+    await scope.run.writer.flush()  # an owner that has lost its claim stops here
+    token = current_step.set((scope, scope.child(path)))
+    try:
+        value = await call_off_loop(function)
+    finally:
+        current_step.reset(token)
+    try:
+        data = {"name": name, "value": dump_value(value, (), _NO_INPUT)}
+    except (Unstorable, RecursionError):
+        data = {"name": name, "value": to_json(value), "typed": True}
+        value = from_json(data["value"], _type_of(name, function, returns))
+    scope.catch_up(path)
+    scope.write(path, "step", data)
+    await scope.run.writer.flush()
+    return value
+
+
+def _type_of(name: str, function: Callable[[], Any], returns: Any) -> Any:
+    try:
+        return returns or get_type_hints(getattr(function, "func", function))["return"]
+    except (KeyError, NameError, TypeError):
+        raise ConfigError(
+            f"Step {name!r} returns more than plain data, so a resumed run needs its type. "
+            "Pass returns=TheType."
+        ) from None

@@ -1,0 +1,194 @@
+"""The second effect: call a tool."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+
+from koog._support import get_logger, shorten, suggest
+from koog.errors import (
+    JournalMismatch,
+    RunInterrupted,
+    RunPaused,
+    StoreError,
+    ToolError,
+    ValidationError,
+)
+from koog.journal import PendingCall
+from koog.journal._history import result_of
+from koog.journal._replay import mismatch
+from koog.prompt import ToolCall, ToolOutcome, ToolResult
+from koog.prompt._pairing import not_run
+from koog.prompt._part_json import part_to_json
+from koog.run import _events as events
+from koog.run._interceptors import ToolRequest, chain
+from koog.run._limits import exceeded
+from koog.run._scope import Scope
+from koog.tools import Tool, ToolOutput, UserRequest, to_json
+
+_PASS_THROUGH = (RunInterrupted, StoreError, JournalMismatch)
+_UNKNOWN = "its outcome is unknown. It may have taken effect. Check before you call it again."
+
+
+async def call_tool(scope: Scope, call: ToolCall, *, by_node: bool = False) -> ToolResult:
+    """Return the result from the journal, or else get it, store it and add it to the transcript."""
+    run = scope.run
+    path = f"{scope.innermost().path}/call:{call.id.replace('/', '%2F')}"
+    if entry := run.replay.find(path, "tool.result"):
+        if (result := result_of(entry)).tool != call.tool:
+            raise mismatch(path, f"tool {result.tool}", f"tool {call.tool}")
+        scope.catch_up(path)
+        return result
+    if known := run.record.results.get(call.id):  # asked for again, in another place
+        return known
+    tool = scope.setup.tools.get_tool(call.tool)
+    if call.id in run.record.started and not (tool and tool.idempotent):
+        result = _unknown(call)
+    elif call.id in run.record.asked and call.id not in run.history.decisions:
+        raise RunPaused
+    else:
+        if run.emitter.active:
+            run.emitter.emit(events.ToolCallPending(call, scope=scope.at(path)))
+        attempt = _Attempt(scope.child(path), call.id, by_node)
+        request = ToolRequest(attempt.context, call, tool)
+        result = await chain(scope, path, "tool_call", attempt.run)(request)
+        if (result.id, result.tool) != (call.id, call.tool):
+            result = attrs.evolve(result, id=call.id, tool=call.tool)
+    scope.catch_up(path)
+    scope.transcript.add_result(result)
+    run.record.results[call.id] = result
+    run.record.asked.pop(call.id, None)
+    scope.write(path, "tool.result", {"result": part_to_json(result)})
+    await run.writer.flush()
+    if run.emitter.active:
+        run.emitter.emit(events.ToolCallResult(call, result, result.is_error, scope=scope.at(path)))
+    return result
+
+
+def close_open_calls(scope: Scope, started: set[str]) -> None:
+    """Answer the calls that have no result. If their run is resumed, it takes them up again."""
+    for call in scope.transcript.open_calls():
+        result = _unknown(call) if call.id in started else not_run(call)
+        scope.transcript.add_result(result, overwrite=False)
+        scope.write("", "tool.closed", {"result": part_to_json(result)})
+
+
+def _unknown(call: ToolCall) -> ToolResult:
+    text = f"The call started and was interrupted, so {_UNKNOWN}"
+    return ToolResult(call.id, call.tool, text, ToolOutcome.UNKNOWN)
+
+
+class _Attempt:
+    """What happens inside the interceptors: check, ask, store the start, run."""
+
+    def __init__(self, scope: Scope, id: str, by_node: bool) -> None:
+        self.scope, self.id, self.by_node = scope, id, by_node
+        self.context = scope.context()
+
+    async def run(self, request: ToolRequest) -> ToolResult:
+        call, tool = request.call, request.tool
+        if (decided := self.decided(call)) is not None:
+            return decided
+        if call.problem:
+            return self.result(call, call.problem)
+        if tool is None:
+            names = [each.name for each in self.scope.setup.tools]
+            return self.result(
+                call, f"There is no tool {shorten(call.tool)!r}. {suggest(call.tool, names)}"
+            )
+        try:
+            arguments = tool.parse(to_json(call.arguments))  # a copy, which the tool may change
+            approved = self.id in self.scope.run.history.decisions
+            question = None if approved else await tool.ask(arguments, self.context)
+        except ValidationError as error:
+            return self.result(call, f"The arguments are invalid, so the tool was not run. {error}")
+        except Exception as error:
+            return self.failure(call, error)
+        if question:
+            raise self.pause(call, question)
+        await self.start(call)
+        return await self.execute(call, tool, arguments)
+
+    def decided(self, call: ToolCall) -> ToolResult | None:
+        run = self.scope.run
+        decision, asked = run.history.decisions.get(self.id), run.record.asked.get(self.id)
+        if decision is None:
+            return None
+        if "deny" in decision:
+            text = f"The user denied this call. {decision['deny']}".strip()
+            return self.result(call, text, ToolOutcome.DENIED)
+        if "answer" in decision:
+            return self.result(call, decision["answer"], ToolOutcome.OK)
+        if asked and (asked.tool, asked.arguments) != (call.tool, call.arguments):
+            raise mismatch(self.scope.path, "an approval", "the call with other arguments")
+        return None
+
+    def pause(self, call: ToolCall, question: UserRequest) -> RunPaused:
+        scope, run = self.scope, self.scope.run
+        pending = PendingCall(self.id, call.tool, call.arguments, question.kind, question.prompt)
+        run.record.asked[self.id] = pending
+        scope.write(scope.path, "tool.paused", attrs.asdict(pending))
+        run.emitter.emit(events.ToolCallDeferred(call, question.kind, scope=scope.at()))
+        run.emitter.emit(
+            events.UserRequestStarted(question.kind, question.prompt, scope=scope.at())
+        )
+        return RunPaused()
+
+    async def start(self, call: ToolCall) -> None:
+        run = self.scope.run
+        if self.id not in run.record.started:
+            if (
+                run.limits.tool_calls is not None
+                and len(run.record.started) >= run.limits.tool_calls
+            ):
+                raise exceeded("tool_calls", run.limits.tool_calls)
+            run.record.started.add(self.id)
+            data: dict[str, Any] = {"id": self.id, "tool": call.tool}
+            if self.by_node:  # no model reply holds them
+                data["arguments"] = call.arguments
+            self.scope.write(self.scope.path, "tool.start", data)
+        await run.writer.flush()
+
+    async def execute(self, call: ToolCall, tool: Tool, arguments: Mapping[str, Any]) -> ToolResult:
+        deadline = asyncio.timeout(tool.timeout)
+        try:
+            async with deadline:
+                value = await tool.execute(arguments, self.context)
+        except asyncio.CancelledError as error:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            return self.failure(call, error)  # something that the tool awaited was cancelled
+        except Exception as error:
+            if not deadline.expired():
+                return self.failure(call, error)
+            text = f"The call timed out after {tool.timeout:g} s, so {_UNKNOWN}"
+            return self.result(call, text, ToolOutcome.UNKNOWN)
+        try:
+            output = ToolOutput.of(value)
+        except Exception as error:
+            return self.result(call, f"The tool ran, but its result cannot be shown. {error}")
+        outcome = ToolOutcome.ERROR if output.is_error else ToolOutcome.OK
+        return ToolResult(self.id, call.tool, output.text, outcome, output.attachments)
+
+    def failure(self, call: ToolCall, error: BaseException) -> ToolResult:
+        serious: BaseException | None = error
+        while isinstance(serious, BaseExceptionGroup):
+            group = serious.subgroup(_PASS_THROUGH)
+            serious = group.exceptions[0] if group else None
+        if isinstance(serious, _PASS_THROUGH):
+            raise serious
+        if isinstance(error, ToolError):
+            return self.result(call, str(error))
+        # The traceback may quote arguments, so only a logger set to DEBUG shows it.
+        log = get_logger("run").bind(tool=call.tool, error=type(error).__name__)
+        log.warning("a tool raised")
+        log.debug("a tool raised", exc_info=error)
+        return self.result(call, f"{type(error).__name__}: {error}".removesuffix(": "))
+
+    def result(
+        self, call: ToolCall, text: str, outcome: ToolOutcome = ToolOutcome.ERROR
+    ) -> ToolResult:
+        return ToolResult(self.id, call.tool, text, outcome)

@@ -1,0 +1,135 @@
+"""Tools made from functions."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any, Generic, ParamSpec, TypeVar, get_args, overload
+
+from koog._loops import call_off_loop
+from koog.errors import ConfigError, ValidationError
+from koog.tools import _hints
+from koog.tools._convert import build
+from koog.tools._descriptor import ToolDescriptor
+from koog.tools._schema import object_schema
+from koog.tools._tool import Approval, Tool, ToolContext
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class FunctionTool(Tool, Generic[P, R]):
+    """A function as a tool. It can still be called like the function."""
+
+    def __init__(
+        self,
+        function: Callable[P, R],
+        *,
+        name: str | None = None,
+        description: str | None = None,
+        needs_approval: Approval = False,
+        idempotent: bool = False,
+        timeout: float | None = None,
+    ) -> None:
+        self._function: Callable[..., R] = function
+        source: Any = function
+        bound: Mapping[str, Any] = {}
+        if isinstance(source, functools.partial):
+            source, bound = source.func, source.keywords
+        name = name or getattr(source, "__name__", type(source).__name__)
+        if name == "<lambda>":
+            raise ConfigError("A lambda has no name. Use def, or tool(function, name='…').")
+        prose, notes = _hints.describe(source)
+        self._read_signature(name, source if inspect.isroutine(source) else source.__call__, bound)
+        try:
+            schema = object_schema(self._fields, notes)
+        except ConfigError as error:
+            raise ConfigError(f"Tool {name!r}, parameter {error}") from error
+        super().__init__(
+            ToolDescriptor(name, prose if description is None else description, schema),
+            needs_approval=needs_approval,
+            idempotent=idempotent,
+            timeout=timeout,
+        )
+        functools.update_wrapper(self, function, updated=())
+
+    def _read_signature(self, name: str, source: Any, bound: Mapping[str, Any]) -> None:
+        if inspect.isgeneratorfunction(source) or inspect.isasyncgenfunction(source):
+            raise ConfigError(f"Tool {name!r} is a generator. Return its result instead.")
+        hints = _hints.hints_of(source)
+        self._fields: list[_hints.Field] = []
+        self._contexts: list[str] = []
+        for each in inspect.signature(self._function).parameters.values():
+            if each.kind not in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY):
+                raise ConfigError(
+                    f"Tool {name!r} cannot take {each}: arguments are passed by name."
+                )
+            hint = hints.get(each.name, Any)
+            if any(ToolContext in getattr(h, "__mro__", ()) for h in (hint, *get_args(hint))):
+                self._contexts.append(each.name)
+            elif each.name not in bound:
+                required = each.default is each.empty
+                self._fields.append(_hints.Field(each.name, hint, required, each.default))
+
+    def parse(self, arguments: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Check the arguments, build their types and fill in the defaults."""
+        super().parse(arguments)
+        parsed = {}
+        for name, hint, _, default, _ in self._fields:
+            try:
+                parsed[name] = build(arguments[name], hint) if name in arguments else default
+            except ValidationError as error:
+                raise ValidationError(f"{name}: {error}") from error
+        return parsed
+
+    async def execute(self, arguments: Mapping[str, Any], context: ToolContext) -> Any:
+        """Call the function; a plain one runs in a thread."""
+        contexts = dict.fromkeys(self._contexts, context)
+        return await call_off_loop(self._function, **arguments, **contexts)
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        return self._function(*args, **kwargs)
+
+    def __get__(self, instance: object, owner: type | None = None) -> FunctionTool[..., R]:
+        """Let `@tool` decorate a method: an instance gets a tool without `self`."""
+        if instance is None:
+            return self
+        return FunctionTool(
+            self._function.__get__(instance, owner),
+            name=self.name,
+            description=self.descriptor.description,
+            needs_approval=self.needs_approval,
+            idempotent=self.idempotent,
+            timeout=self.timeout,
+        )
+
+
+@overload
+def tool(
+    function: Callable[P, R],
+    /,
+    *,
+    name: str | None = None,
+    description: str | None = None,
+    needs_approval: Approval = False,
+    idempotent: bool = False,
+    timeout: float | None = None,
+) -> FunctionTool[P, R]: ...
+@overload
+def tool(
+    *,
+    name: str | None = None,
+    description: str | None = None,
+    needs_approval: Approval = False,
+    idempotent: bool = False,
+    timeout: float | None = None,
+) -> Callable[[Callable[P, R]], FunctionTool[P, R]]: ...
+def tool(function: Callable[..., Any] | None = None, /, **settings: Any) -> Any:
+    """Make a function a tool. Its schema comes from its type hints and docstring.
+
+    The settings are those of `Tool`; `name` and `description` replace the function's own.
+    """
+    if function is None:
+        return functools.partial(FunctionTool, **settings)
+    return FunctionTool(function, **settings)

@@ -1,0 +1,179 @@
+"""The contract of a tool."""
+
+from __future__ import annotations
+
+import copy
+import inspect
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, Protocol, Self, TypeAlias
+
+import attrs
+
+from koog._loops import call_off_loop
+from koog._support import suggest
+from koog.errors import ConfigError
+from koog.prompt import Attachment
+from koog.tools._check import check_json
+from koog.tools._convert import to_json, to_text
+from koog.tools._descriptor import ToolDescriptor
+
+Approval: TypeAlias = bool | Callable[..., bool | Awaitable[bool]]
+"""Whether a call waits for a person: always, never, or when a predicate says so.
+
+The predicate's parameters name the arguments that it wants, as in `lambda amount: amount > 100`.
+A parameter called `arguments` or `args` gets them all, and one called `context` the `ToolContext`.
+"""
+
+
+class ToolContext(Protocol):
+    """What a tool may know about its run. Annotate a parameter with it; the model never sees it."""
+
+    @property
+    def deps(self) -> Any:
+        """The object that the caller passed as `deps`."""
+
+    @property
+    def session_id(self) -> str:
+        """The session that this run belongs to."""
+
+    @property
+    def idempotency_key(self) -> str:
+        """A key that is the same each time this call is attempted, and for no other call."""
+
+    def emit(self, label: str, data: Any = None, *, source: str | None = None) -> None:
+        """Send a `Custom` event, such as progress, to whoever listens. Safe from a thread."""
+
+
+@attrs.frozen
+class ToolOutput:
+    """What the model is shown. A tool returns one itself to attach files or report a failure."""
+
+    text: str
+    attachments: tuple[Attachment, ...] = attrs.field(default=(), converter=tuple[Attachment, ...])
+    is_error: bool = False
+
+    @classmethod
+    def of(cls, value: Any) -> ToolOutput:
+        """Read a tool's return value: text stays, attachments are attached, the rest is JSON."""
+        if isinstance(value, ToolOutput):
+            return value
+        if isinstance(value, Attachment):
+            return cls("", (value,))
+        if isinstance(value, list | tuple) and any(isinstance(v, Attachment) for v in value):
+            text = "\n".join(to_text(each) for each in value if not isinstance(each, Attachment))
+            return cls(text, [each for each in value if isinstance(each, Attachment)])
+        return cls(to_text(value))
+
+
+@attrs.frozen
+class UserRequest:
+    """What a person is asked before a call can go on."""
+
+    kind: str
+    """`"approval"`, or a tool's own word, such as `"question"`."""
+    prompt: str
+
+
+class Tool(ABC):
+    """Something that a model can call. Use `@tool`, or subclass this and write `execute`.
+
+    Args:
+        descriptor: What the model is told.
+        needs_approval: Whether a call pauses the run until a person decides.
+        idempotent: Whether a call may run again when a crash hid its outcome.
+        timeout: Seconds after which the model is told that the outcome is unknown.
+    """
+
+    def __init__(
+        self,
+        descriptor: ToolDescriptor,
+        *,
+        needs_approval: Approval = False,
+        idempotent: bool = False,
+        timeout: float | None = None,
+    ) -> None:
+        self.descriptor = descriptor
+        self.needs_approval = needs_approval
+        self.idempotent = idempotent
+        self.timeout = timeout
+        self._check_settings()
+
+    @property
+    def name(self) -> str:
+        """The name that the model calls."""
+        return self.descriptor.name
+
+    def parse(self, arguments: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Turn the model's JSON into what `execute` takes, or raise `ValidationError`."""
+        check_json(arguments, self.descriptor.schema)
+        return arguments
+
+    async def ask(self, arguments: Mapping[str, Any], context: ToolContext) -> UserRequest | None:
+        """Return what a person must be asked before this call, or `None` to go ahead."""
+        needed = self.needs_approval
+        if callable(needed):
+            whole = {"arguments": arguments, "args": arguments, "context": context}
+            known = {**whole, **dict.fromkeys(self._parameters()), **arguments}
+            wanted: dict[str, Any] = {}
+            for name, parameter in inspect.signature(needed).parameters.items():
+                if parameter.kind is parameter.VAR_KEYWORD:
+                    wanted |= arguments
+                elif name in known:
+                    wanted[name] = known[name]
+            needed = await call_off_loop(needed, **wanted)
+        if not needed:
+            return None
+        shown = json.dumps(to_json(arguments), ensure_ascii=False)
+        return UserRequest("approval", f"Run {self.name} with {shown}?")
+
+    @abstractmethod
+    async def execute(self, arguments: Mapping[str, Any], context: ToolContext) -> Any:
+        """Do the work, on arguments that `parse` returned. `ToolOutput.of` reads the result."""
+
+    def replace(
+        self,
+        *,
+        name: str | None = None,
+        description: str | None = None,
+        needs_approval: Approval | None = None,
+        idempotent: bool | None = None,
+        timeout: float | None = None,
+    ) -> Self:
+        """Return a copy with some settings changed."""
+        other = copy.copy(self)
+        other.descriptor = ToolDescriptor(
+            self.name if name is None else name,
+            self.descriptor.description if description is None else description,
+            self.descriptor.schema,
+        )
+        other.needs_approval = self.needs_approval if needs_approval is None else needs_approval
+        other.idempotent = self.idempotent if idempotent is None else idempotent
+        other.timeout = self.timeout if timeout is None else timeout
+        other._check_settings()
+        return other
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name!r}>"
+
+    def _parameters(self) -> Mapping[str, Any]:
+        parameters: Mapping[str, Any] = self.descriptor.schema.get("properties", {})
+        return parameters
+
+    def _check_settings(self) -> None:
+        if self.timeout is not None and not self.timeout > 0:
+            raise ConfigError(f"The timeout of {self.name!r} must be above zero.")
+        if not callable(self.needs_approval):
+            return
+        valid = [*self._parameters(), "arguments", "args", "context"]
+        for name, each in inspect.signature(self.needs_approval).parameters.items():
+            if (
+                name not in valid
+                and each.default is each.empty
+                and each.kind is not each.VAR_KEYWORD
+            ):
+                raise ConfigError(
+                    f"The approval predicate of {self.name!r} takes {name!r}, which is not one of "
+                    f"the tool's arguments. {suggest(name, valid)}"
+                )
