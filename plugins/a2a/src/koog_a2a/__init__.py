@@ -1,0 +1,1 @@
+"""Agent2Agent protocol client and server."""

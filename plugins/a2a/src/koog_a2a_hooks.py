@@ -1,0 +1,1 @@
+"""The entry point of koog-a2a. It imports nothing but the kernel."""

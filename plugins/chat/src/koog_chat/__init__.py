@@ -1,0 +1,1 @@
+"""Tools and a strategy for talking with a person."""

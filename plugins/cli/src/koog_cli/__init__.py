@@ -1,0 +1,1 @@
+"""The koog command."""

@@ -1,0 +1,1 @@
+"""The entry point of koog-compaction. It imports nothing but the kernel."""

@@ -1,0 +1,1 @@
+"""What a run costs, and a cap on spending."""

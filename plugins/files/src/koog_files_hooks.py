@@ -1,0 +1,1 @@
+"""The entry point of koog-files. It imports nothing but the kernel."""

@@ -1,0 +1,1 @@
+"""Models that run inside your own process, with no key."""

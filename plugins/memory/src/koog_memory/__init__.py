@@ -1,0 +1,1 @@
+"""Facts that an agent remembers between conversations."""

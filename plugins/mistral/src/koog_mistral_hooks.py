@@ -1,0 +1,1 @@
+"""The entry point of koog-mistral. It imports nothing but the kernel."""

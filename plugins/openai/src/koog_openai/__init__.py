@@ -1,0 +1,1 @@
+"""OpenAI, Azure and any OpenAI-compatible server."""

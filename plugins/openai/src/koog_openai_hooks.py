@@ -1,0 +1,1 @@
+"""The entry point of koog-openai. It imports nothing but the kernel."""

@@ -1,0 +1,1 @@
+"""The entry point of koog-openrouter. It imports nothing but the kernel."""

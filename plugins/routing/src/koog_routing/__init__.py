@@ -1,0 +1,1 @@
+"""Routing, fallback, rate limits, caching and moderation."""

@@ -1,0 +1,1 @@
+"""The entry point of koog-routing. It imports nothing but the kernel."""

@@ -1,0 +1,1 @@
+"""Serve an agent over HTTP."""

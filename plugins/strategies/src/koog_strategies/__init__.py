@@ -1,0 +1,1 @@
+"""ReAct, planners, critics, GOAP and delegation."""

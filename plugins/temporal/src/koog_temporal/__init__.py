@@ -1,0 +1,1 @@
+"""Runs agents on a fleet of Temporal workers."""
