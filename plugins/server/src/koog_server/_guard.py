@@ -1,0 +1,235 @@
+"""What every request passes before it reaches an application."""
+
+from __future__ import annotations
+
+import hmac
+import inspect
+import ipaddress
+import re
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from typing import Any, TypeAlias, TypedDict
+
+from starlette.concurrency import run_in_threadpool
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import HTTPConnection
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from koog import ConfigError, get_logger
+from koog_server._caller import SCOPE_KEY, Caller
+from koog_server._refusal import Refusal
+
+Authenticate: TypeAlias = Callable[[HTTPConnection], str | Awaitable[str | None] | None]
+
+_HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+))(?::\d{1,5})?")
+_ORIGIN = re.compile(rf"[a-z][a-z0-9+.-]*://{_HOST.pattern}")
+_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip")
+
+
+class GuardOptions(TypedDict, total=False):
+    """The keyword arguments of `Guard` that a server passes on."""
+
+    token: str | Mapping[str, str] | None
+    authenticate: Authenticate | None
+    allowed_hosts: Iterable[str]
+    allowed_origins: Iterable[str]
+    max_body: int
+
+
+class Guard:
+    """ASGI middleware that checks the peer, Host, Origin, credentials and size of each request.
+
+    Without `token` or `authenticate`, it serves this machine only. `Caller.of(scope)` tells the
+    application who called.
+
+    Args:
+        app: The application to protect.
+        token: The bearer token, or callers' ids mapped to their tokens.
+        authenticate: Your own check, plain or async. It takes a Starlette `HTTPConnection` and
+            returns the caller's id, or `None` to refuse.
+        allowed_hosts: The server's names besides `localhost` and IP addresses. `*.example.com`
+            allows subdomains, and `*` allows any name.
+        allowed_origins: Other sites whose pages may call, such as `https://app.example.com`.
+        max_body: The most bytes in a request's body.
+        public: Paths that anyone may `GET` without credentials. They have no caller.
+    """
+
+    def __init__(
+        self,
+        app: ASGIApp,
+        *,
+        token: str | Mapping[str, str] | None = None,
+        authenticate: Authenticate | None = None,
+        allowed_hosts: Iterable[str] = (),
+        allowed_origins: Iterable[str] = (),
+        max_body: int = 32 * 2**20,
+        public: Iterable[str] = (),
+    ) -> None:
+        if token is not None and authenticate is not None:
+            raise ConfigError("Pass either token or authenticate, not both.")
+        if authenticate is not None and not callable(authenticate):
+            raise ConfigError("authenticate is a function that returns the caller's id, or None.")
+        self._app, self._authenticate = app, authenticate
+        self._tokens = _read_tokens(token)
+        self._hosts = [_allowed_host(host) for host in _names(allowed_hosts)]
+        self._origins = [_allowed_origin(origin) for origin in _names(allowed_origins)]
+        self._max_body = positive("max_body", max_body)
+        self._public = frozenset(public)
+        self._entry: ASGIApp = self._check
+        if self._origins:
+            self._entry = CORSMiddleware(self._check, self._origins, ["*"], ["*"], True)
+
+    @property
+    def authenticates(self) -> bool:
+        """Whether callers must prove who they are."""
+        return bool(self._tokens) or self._authenticate is not None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await (self._app if scope["type"] == "lifespan" else self._entry)(scope, receive, send)
+
+    async def _check(self, scope: Scope, receive: Receive, send: Send) -> None:
+        connection = HTTPConnection(scope)
+        try:
+            self._check_route_here(connection)
+            path = scope["path"].removeprefix(scope.get("root_path", ""))
+            if path not in self._public or scope.get("method") not in ("GET", "HEAD"):
+                scope = {**scope, SCOPE_KEY: await self._identify(connection)}
+            if scope["type"] == "http":
+                receive = await self._read_body(connection, receive)
+        except Refusal as refusal:
+            if scope["type"] == "http":
+                await refusal.response()(scope, receive, send)
+            else:
+                await send({"type": "websocket.close", "code": 1008})
+        else:
+            await self._app(scope, receive, send)
+
+    def _check_route_here(self, connection: HTTPConnection) -> None:
+        headers, peer = connection.headers, connection.client
+        if not self.authenticates:
+            is_proxied = any(name in headers for name in _PROXY_HEADERS)
+            if is_proxied or (peer is not None and not is_loopback(peer.host)):
+                advice = "To serve others, set a token or your own authentication."
+                raise Refusal(403, "loopback_only", f"Only this machine is served. {advice}")
+        host = headers.get("host", "").lower()
+        if not self._is_our_host(host):
+            advice = "If it is, add it to allowed_hosts."
+            raise Refusal(421, "unknown_host", f"The Host header is not this server. {advice}")
+        origin = headers.get("origin", "").lower()
+        if origin and origin not in (f"http://{host}", f"https://{host}", *self._origins):
+            advice = "To let it, add its origin to allowed_origins."
+            raise Refusal(403, "unknown_origin", f"That site may not call this server. {advice}")
+
+    def _is_our_host(self, host: str) -> bool:
+        if not (match := _HOST.fullmatch(host)):
+            return False
+        name = (match[1] or match[2]).removesuffix(".")
+        if name == "localhost" or _address(name):  # no DNS record can rebind these
+            return True
+        return any(name.endswith(h[1:]) if h[0] == "*" else name == h for h in self._hosts)
+
+    async def _identify(self, connection: HTTPConnection) -> Caller:
+        if self._authenticate is not None:
+            try:
+                id = await call_hook(self._authenticate, connection)
+                if not isinstance(id, str | None):
+                    raise ConfigError(f"authenticate gave a {type(id).__name__}, not text or None.")
+            except Refusal:
+                raise
+            except Exception as error:
+                get_logger("server").exception("authentication failed")
+                raise Refusal(500, "internal", "Authentication failed. See the log.") from error
+            if id:
+                return Caller(id)
+            raise Refusal(401, "unauthorized", "The credentials are missing or wrong.")
+        if not self._tokens:
+            return Caller()
+        scheme, _, given = connection.headers.get("authorization", "").partition(" ")
+        for token, caller in self._tokens.items():
+            if hmac.compare_digest(given.strip().encode(), token) and scheme.lower() == "bearer":
+                return caller
+        raise Refusal(401, "unauthorized", "Send the server's token as Authorization: Bearer ….")
+
+    async def _read_body(self, connection: HTTPConnection, receive: Receive) -> Receive:
+        """Read the whole body first, so that an application never acts on part of one."""
+        declared = connection.headers.get("content-length", "")
+        pieces, size, more = list[bytes](), 0, True
+        is_too_big = declared.isdecimal() and float(declared) > self._max_body
+        while more and not is_too_big:
+            message = await receive()
+            if message["type"] != "http.request":
+                raise Refusal(400, "bad_request", "The body broke off.")
+            pieces.append(message.get("body", b""))
+            size, more = size + len(pieces[-1]), message.get("more_body", False)
+            is_too_big = size > self._max_body
+        if is_too_big:
+            text = f"The body is over {self._max_body:,} bytes. Send less, or raise max_body."
+            raise Refusal(413, "too_large", text)
+        unread: list[Message] = [{"type": "http.request", "body": b"".join(pieces)}]
+
+        async def replay() -> Message:
+            return unread.pop() if unread else await receive()
+
+        return replay
+
+
+async def call_hook(function: Callable[..., Any], *arguments: object) -> Any:
+    """Call a user's function, off the loop if it is a plain one."""
+    if inspect.iscoroutinefunction(function):
+        return await function(*arguments)
+    result = await run_in_threadpool(function, *arguments)
+    return await result if inspect.isawaitable(result) else result
+
+
+def positive(name: str, value: int) -> int:
+    if type(value) is not int or value < 1:
+        raise ConfigError(f"{name} must be a whole number above zero, not {value!r}.")
+    return value
+
+
+def is_loopback(host: str) -> bool:
+    address = _address(host)
+    return host.lower() == "localhost" if address is None else address.is_loopback
+
+
+def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return None
+    return getattr(address, "ipv4_mapped", None) or address
+
+
+def _names(given: Iterable[str]) -> list[str]:
+    return [str(name).strip().lower() for name in ([given] if isinstance(given, str) else given)]
+
+
+def _allowed_host(host: str) -> str:
+    if host == "*":
+        return host
+    if not (match := _HOST.fullmatch(host.removeprefix("*."))):
+        raise ConfigError(f"allowed_hosts takes names such as agent.example.com, not {host!r}.")
+    return ("*." if host.startswith("*.") else "") + (match[1] or match[2]).removesuffix(".")
+
+
+def _allowed_origin(origin: str) -> str:
+    if not _ORIGIN.fullmatch(origin := origin.removesuffix("/")):
+        raise ConfigError(
+            f"allowed_origins takes the likes of https://example.com, not {origin!r}."
+        )
+    return origin
+
+
+def _read_tokens(token: str | Mapping[str, str] | None) -> dict[bytes, Caller]:
+    if token is None:
+        return {}
+    if isinstance(token, Mapping) and not (token and all(isinstance(i, str) and i for i in token)):
+        raise ConfigError("A mapping of tokens needs callers, each with an id that is not empty.")
+    tokens = dict[bytes, Caller]()
+    for id, secret in token.items() if isinstance(token, Mapping) else [("", token)]:
+        if not isinstance(secret, str) or not re.fullmatch(r"[!-~]+", secret.strip()):
+            raise ConfigError(
+                "A token is ASCII text without spaces, and not empty. Check its value."
+            )
+        if tokens.setdefault(secret.strip().encode(), Caller(id)).id != id:
+            raise ConfigError(f"Caller {id!r} has another caller's token. Give each its own.")
+    return tokens
