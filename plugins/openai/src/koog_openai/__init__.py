@@ -1,1 +1,8 @@
 """OpenAI, Azure and any OpenAI-compatible server."""
+
+from koog_openai._client import OpenAiCompatibleClient
+from koog_openai._factory import client_factory
+from koog_openai._params import OpenAIParams
+from koog_openai._quirks import Quirks
+
+__all__ = ["OpenAIParams", "OpenAiCompatibleClient", "Quirks", "client_factory"]

@@ -1,0 +1,237 @@
+"""The client: it sends what the encoders make, and hands the answer to the decoders."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
+from contextlib import aclosing
+from functools import cache
+from types import MappingProxyType
+from typing import Any, Literal, TypeVar
+
+import attrs
+
+from koog.errors import ConfigError, ProviderUnavailable, ResponseError, UnsupportedError
+from koog.llm import (
+    Endpoint,
+    Finish,
+    LLMCapability,
+    LLMClient,
+    LLModel,
+    LLMProvider,
+    ModerationResult,
+    StreamChunk,
+    ToolNames,
+    read_catalogue,
+    warn,
+)
+from koog.prompt import Message, Prompt
+from koog.tools import ToolDescriptor
+from koog_openai import _chat_reply, _services
+from koog_openai._chat_reply import Origin
+from koog_openai._chat_request import chat_encoder
+from koog_openai._chat_stream import ChatStream
+from koog_openai._quirks import Quirks
+from koog_openai._reading import MALFORMED, Failure
+
+T = TypeVar("T")
+_read_catalogue = cache(read_catalogue)
+
+
+class OpenAiCompatibleClient(LLMClient):
+    """A client for any server that speaks OpenAI's API. It makes one attempt at each request.
+
+    Args:
+        provider: Names the models and the variables `<PROVIDER>_API_KEY` and `<PROVIDER>_BASE_URL`.
+        base_url: What comes before `/chat/completions`. It usually ends in `/v1`.
+        api_key: Overrides the environment.
+        timeout: The longest silence from the server, in seconds.
+        headers: Sent with every request.
+        transport: An httpx async transport to use instead of our pool.
+        quirks: How the server departs from plain Chat Completions.
+        catalogue: The known models by id, or a TOML file for `read_catalogue`.
+        api: `"chat"` or `"responses"`. By default the catalogue picks, and an unknown model gets
+            Chat Completions.
+    """
+
+    def __init__(
+        self,
+        provider: str | LLMProvider = "openai",
+        *,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        timeout: float = 600.0,
+        headers: Mapping[str, str] | None = None,
+        transport: Any = None,
+        quirks: Quirks | None = None,
+        catalogue: Mapping[str, LLModel] | str | os.PathLike[str] | None = None,
+        api: Literal["chat", "responses"] | None = None,
+    ) -> None:
+        _check_options(base_url, api_key, timeout, headers, api)
+        self.provider = LLMProvider(provider) if isinstance(provider, str) else provider
+        self._quirks = quirks = quirks or Quirks()
+        self._catalogue, self._api = catalogue or {}, api
+        self._chat = chat_encoder(self.provider.id, quirks)
+        self._endpoint = Endpoint(
+            self.provider.id,
+            quirks.default_url,
+            base_url=base_url,
+            api_key=api_key,
+            key_variables=quirks.key_variables,
+            auth=quirks.auth,
+            headers=headers,
+            timeout=timeout,
+            transport=transport,
+        )
+
+    @property
+    def catalogue(self) -> Mapping[str, LLModel]:
+        if isinstance(self._catalogue, Mapping):
+            return self._catalogue
+        return MappingProxyType(_read_catalogue(self.provider, self._catalogue))
+
+    async def execute(
+        self, prompt: Prompt, model: LLModel, tools: Sequence[ToolDescriptor] = ()
+    ) -> Message:
+        return (await self._complete(_one_choice(prompt, "execute()"), model, tools))[0]
+
+    async def execute_multiple(
+        self, prompt: Prompt, model: LLModel, tools: Sequence[ToolDescriptor] = ()
+    ) -> list[Message]:
+        if self._uses_responses(model) or not model.supports(LLMCapability.MULTIPLE_CHOICES):
+            return await super().execute_multiple(prompt, model, tools)
+        replies = await self._complete(prompt, model, tools)
+        wanted = prompt.params.number_of_choices or 1
+        if len(replies) < wanted and "number_of_choices" not in self._quirks.lacks:
+            warn("number_of_choices", wanted, f"{model} gave {len(replies)}")
+        return replies
+
+    async def stream(
+        self, prompt: Prompt, model: LLModel, tools: Sequence[ToolDescriptor] = ()
+    ) -> AsyncGenerator[StreamChunk, None]:
+        prompt = _one_choice(prompt, "a stream")
+        path, body = self._encode(prompt, model, tools, stream=True)
+        origin = self._origin(prompt, model, tools)
+        decoder = ChatStream(origin)
+        try:
+            # The body is read to its end, for the usage and so that the connection is used again.
+            async with aclosing(self._endpoint.events(path, body)) as frames:
+                async for frame in frames:
+                    try:
+                        chunks = decoder.feed(frame)
+                    except MALFORMED as error:
+                        raise self._malformed(error) from None
+                    for chunk in chunks:
+                        yield chunk
+        except Failure as failure:
+            raise self._endpoint.error(failure.body) from None
+        except ProviderUnavailable:
+            if not decoder.is_finished:
+                raise
+        if not decoder.is_finished:
+            raise ProviderUnavailable(f"{self._endpoint.base_url} broke off its reply.")
+        reply = self._decode(decoder.message)
+        if reply.usage:
+            yield reply.usage
+        yield Finish(reply.finish_reason or "", reply)
+
+    async def embed(self, texts: Sequence[str], model: LLModel) -> list[list[float]]:
+        if not self._quirks.embedding_batch:
+            return await super().embed(texts, model)
+        _require(model, LLMCapability.EMBED, "an embedding model")
+        if isinstance(texts, str):
+            raise ConfigError("embed() takes a list of texts. Put this one in a list.")
+        vectors: list[list[float]] = []
+        for batch in _services.batches(texts, self._quirks.embedding_batch):
+            request = {"model": model.id, "input": batch, "encoding_format": "float"}
+            body = await self._endpoint.request("/embeddings", request)
+            vectors += self._decode(_services.decode_embeddings, body, len(batch))
+        return vectors
+
+    async def moderate(self, prompt: Prompt, model: LLModel) -> ModerationResult:
+        if not self._quirks.moderation:
+            return await super().moderate(prompt, model)
+        _require(model, LLMCapability.MODERATION, "a moderation model")
+        bodies = [
+            await self._endpoint.request("/moderations", {"model": model.id, "input": each})
+            for each in _services.moderation_inputs(prompt, model)
+        ]
+        return self._decode(_services.decode_moderation, bodies)
+
+    async def aclose(self) -> None:
+        await self._endpoint.aclose()
+
+    def __repr__(self) -> str:
+        return f"OpenAiCompatibleClient({self.provider.id!r}, base_url={self._endpoint.base_url!r})"
+
+    async def _complete(
+        self, prompt: Prompt, model: LLModel, tools: Sequence[ToolDescriptor]
+    ) -> list[Message]:
+        path, request = self._encode(prompt, model, tools, stream=False)
+        body = await self._endpoint.request(path, request)
+        return self._decode(_chat_reply.decode_reply, body, self._origin(prompt, model, tools))
+
+    def _uses_responses(self, model: LLModel) -> bool:
+        if self._api or not model.capabilities:
+            return self._api == "responses"
+        return (
+            LLMCapability.OPENAI_ENDPOINT_RESPONSES in model.capabilities
+            and LLMCapability.OPENAI_ENDPOINT_COMPLETIONS not in model.capabilities
+        )
+
+    def _encode(
+        self, prompt: Prompt, model: LLModel, tools: Sequence[ToolDescriptor], *, stream: bool
+    ) -> tuple[str, bytes]:
+        if not model.supports(LLMCapability.COMPLETION) and (
+            model.supports(LLMCapability.EMBED) or model.supports(LLMCapability.MODERATION)
+        ):
+            raise UnsupportedError(f"{model} is not a chat model. `koog models` lists those.")
+        return "/chat/completions", self._chat.encode(prompt, model, tools, stream=stream)
+
+    def _origin(self, prompt: Prompt, model: LLModel, tools: Sequence[ToolDescriptor]) -> Origin:
+        origin = Origin(self.provider.id, str(model), ToolNames(tools))
+        params = prompt.params
+        if audio := params.additional_properties.get("audio") or getattr(params, "audio", None):
+            origin.audio_format = audio.get("format", origin.audio_format)
+        return origin
+
+    def _decode(self, decode: Callable[..., T], *arguments: Any) -> T:
+        try:
+            return decode(*arguments)
+        except Failure as failure:
+            raise self._endpoint.error(failure.body) from None
+        except MALFORMED as error:
+            raise self._malformed(error) from None
+
+    def _malformed(self, error: Exception) -> ResponseError:
+        why = f"it lacks {error}" if isinstance(error, KeyError) else str(error)[:200]
+        return ResponseError(
+            f"The reply from {self._endpoint.base_url} is not in OpenAI's format ({why}). "
+            "Check the base URL, which usually ends in /v1."
+        )
+
+
+def _one_choice(prompt: Prompt, what: str) -> Prompt:
+    if (wanted := prompt.params.number_of_choices or 1) == 1:
+        return prompt
+    warn("number_of_choices", wanted, f"{what} gives one choice")
+    return attrs.evolve(prompt, params=attrs.evolve(prompt.params, number_of_choices=None))
+
+
+def _require(model: LLModel, capability: LLMCapability, kind: str) -> None:
+    if not model.supports(capability):
+        raise UnsupportedError(f"{model} is not {kind}. `koog models` lists those.")
+
+
+def _check_options(base_url: Any, api_key: Any, timeout: Any, headers: Any, api: Any) -> None:
+    """These may come from an agent file. No value is repeated, since it may be a secret."""
+    if not (isinstance(base_url, str | None) and isinstance(api_key, str | None)):
+        raise ConfigError("base_url and api_key are text. Put them in quotes.")
+    if type(timeout) not in (int, float) or not timeout > 0:
+        raise ConfigError("timeout is a number of seconds above zero.")
+    if headers is not None and not (
+        isinstance(headers, Mapping) and all(isinstance(each, str) for each in headers.values())
+    ):
+        raise ConfigError("headers is a table of names and texts.")
+    if api not in (None, "chat", "responses"):
+        raise ConfigError('api is "chat" or "responses".')

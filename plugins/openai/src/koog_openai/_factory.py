@@ -1,0 +1,97 @@
+"""The factory that a provider's plugin registers."""
+
+import os
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
+
+import attrs
+
+from koog.errors import ConfigError
+from koog.llm import LLMClient, LLMProvider, RetryConfig, RetryingClient, RetryPattern
+from koog.plugins import PluginHost
+from koog_openai._client import OpenAiCompatibleClient
+from koog_openai._quirks import Quirks
+
+_SETTABLE: dict[str, tuple[Any, ...]] = {
+    "max_tokens_field": ("max_tokens", "max_completion_tokens"),
+    "empty_content": ("", None),
+    "stream_usage": (True, False),
+    "schemas": ("strict", "as_given", "json_object"),
+    "needs_reasoning": (True, False),
+    "strict_turns": (True, False),
+}
+
+
+def client_factory(
+    provider: LLMProvider,
+    quirks: Quirks,
+    catalogue: str | os.PathLike[str] | None = None,
+    *,
+    find_url: Callable[[str | None], str | None] | None = None,
+) -> Callable[..., LLMClient]:
+    """Return a factory for `koog_clients` that gives a client with retries.
+
+    The factory takes the options of `OpenAiCompatibleClient`, and two more. `retry` is a
+    `RetryConfig`, a table of its fields, or `False`. `quirks` is a table of changes to the quirks.
+
+    Args:
+        provider: Whose models these are.
+        quirks: How the service departs from plain Chat Completions.
+        catalogue: A TOML file for `read_catalogue`.
+        find_url: Turns the `base_url` option, which may be `None`, into the one to use.
+    """
+    usual = quirks
+
+    def factory(
+        host: PluginHost,
+        *,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        timeout: float = 600.0,
+        headers: Mapping[str, str] | None = None,
+        transport: Any = None,
+        api: Literal["chat", "responses"] | None = None,
+        retry: RetryConfig | Mapping[str, Any] | bool = True,
+        quirks: Mapping[str, Any] | None = None,
+    ) -> LLMClient:
+        client = OpenAiCompatibleClient(
+            provider,
+            base_url=find_url(base_url) if find_url else base_url,
+            api_key=api_key,
+            timeout=timeout,
+            headers=headers,
+            transport=transport,
+            quirks=usual if quirks is None else _changed(usual, quirks),
+            catalogue=catalogue,
+            api=api,
+        )
+        return RetryingClient(client, _retry_config(retry))
+
+    return factory
+
+
+def _changed(quirks: Quirks, changes: Any) -> Quirks:
+    if not isinstance(changes, Mapping) or changes.keys() - _SETTABLE.keys():
+        raise ConfigError(f"quirks is a table that may set {', '.join(_SETTABLE)}: {changes!r}.")
+    for name, value in changes.items():
+        if value not in _SETTABLE[name]:
+            raise ConfigError(f"The quirk {name} is one of {_SETTABLE[name]}, not {value!r}.")
+    return attrs.evolve(quirks, **changes)
+
+
+def _retry_config(retry: Any) -> RetryConfig:
+    if isinstance(retry, RetryConfig):
+        return retry
+    if isinstance(retry, bool):
+        return RetryConfig() if retry else RetryConfig.disabled()
+    names = attrs.fields_dict(RetryConfig)
+    if not isinstance(retry, Mapping) or retry.keys() - names.keys():
+        raise ConfigError(f"retry is false, or a table that may set {', '.join(names)}: {retry!r}.")
+    numbers = dict(retry)
+    patterns = numbers.pop("patterns", [])
+    if not isinstance(patterns, list) or not all(isinstance(each, str | int) for each in patterns):
+        raise ConfigError("retry.patterns is a list of texts and HTTP statuses.")
+    for name, value in numbers.items():
+        if type(value) not in (int, float) or not value >= 0:
+            raise ConfigError(f"retry.{name} is a number that is not negative, not {value!r}.")
+    return RetryConfig(**numbers, patterns=[RetryPattern(each) for each in patterns])

@@ -1,0 +1,41 @@
+"""The two providers of this plugin."""
+
+import os
+from urllib.parse import urlsplit
+
+import attrs
+
+from koog.llm import LLMProvider
+from koog_openai._factory import client_factory
+from koog_openai._quirks import Quirks
+
+_CATALOGUE = os.path.join(os.path.dirname(__file__), "models.toml")
+_OPENAI = Quirks(
+    default_url="https://api.openai.com/v1",
+    max_tokens_field="max_completion_tokens",
+    schemas="strict",
+    embedding_batch=2048,
+)
+_AZURE = attrs.evolve(
+    _OPENAI,
+    default_url=None,
+    key_variables=("AZURE_OPENAI_API_KEY",),
+    auth=lambda key: {"api-key": key},
+    moderation=False,
+)
+
+
+def _azure_url(given: str | None) -> str | None:
+    """The portal shows a resource's bare address. Its API is under `/openai/v1`."""
+    url = given or os.environ.get("AZURE_BASE_URL") or os.environ.get("AZURE_OPENAI_ENDPOINT")
+    try:
+        parts = urlsplit(url.strip()) if isinstance(url, str) else None
+    except ValueError:
+        return url  # the first request says what is wrong with it
+    if parts and parts.netloc and parts.path.strip("/") in ("", "openai"):
+        return parts._replace(path="/openai/v1").geturl()
+    return url
+
+
+openai = client_factory(LLMProvider("openai", "OpenAI"), _OPENAI, _CATALOGUE)
+azure = client_factory(LLMProvider("azure", "Azure"), _AZURE, _CATALOGUE, find_url=_azure_url)

@@ -1,0 +1,52 @@
+"""What every decoder needs."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from koog.prompt import Usage
+
+MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
+"""What a decoder raises when JSON has the wrong shape. The client makes a `ResponseError` of it."""
+
+
+class Failure(Exception):
+    """A 200 reply holds an error. The client's endpoint knows how to type and redact `body`."""
+
+    def __init__(self, body: Any) -> None:
+        self.body = body
+
+
+def string(value: Any) -> str:
+    """Read text that may be null."""
+    if value is None:
+        return ""
+    if not isinstance(value, str):
+        raise TypeError(f"expected text, not {type(value).__name__}")
+    return value
+
+
+def read_usage(usage: Mapping[str, Any] | None) -> Usage | None:
+    """Read the usage of either API."""
+    if not usage:
+        return None
+    read = usage.get("prompt_tokens_details") or usage.get("input_tokens_details") or {}
+    written = usage.get("completion_tokens_details") or usage.get("output_tokens_details") or {}
+    input = _count(usage, "prompt_tokens", "input_tokens")
+    output = _count(usage, "completion_tokens", "output_tokens")
+    return Usage(
+        input,
+        max(output, _count(usage, "total_tokens") - input),  # some count reasoning only there
+        _count(read, "cached_tokens")
+        or _count(usage, "prompt_cache_hit_tokens", "num_cached_tokens", "cached_tokens"),
+        _count(read, "cache_write_tokens", "cache_creation_input_tokens"),
+        _count(written, "reasoning_tokens"),
+    )
+
+
+def _count(counts: Mapping[str, Any], *names: str) -> int:
+    for name in names:
+        if count := counts.get(name):
+            if not 0 <= count < 2**63:
+                raise ValueError(f"{name} is {count}")
+            return int(count)
+    return 0
