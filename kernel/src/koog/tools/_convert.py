@@ -103,6 +103,13 @@ def _union(value: Any, union: Any) -> Any:
     return from_json(value, members[-1])
 
 
+def _textual(value: Any, kind: Any) -> Any:
+    try:
+        return kind(str(value))
+    except ArithmeticError:
+        raise ValueError(f"{value!r} is not a number") from None
+
+
 def _literal(value: Any, literal: Any) -> Any:
     return next(each for each in get_args(literal) if getattr(each, "value", each) == value)
 
@@ -115,7 +122,7 @@ def _converter() -> Converter:
     when = converter.register_structure_hook_func
     when(lambda hint: hint is type(None), lambda value, _: value)
     when(lambda hint: hint in DATES, lambda value, hint: hint.fromisoformat(value))
-    when(is_textual, lambda value, hint: hint(str(value)))
+    when(is_textual, _textual)
     when(_hints.is_literal, _literal)
     when(_hints.is_union, _union)
     when(_hints.is_record, _record)

@@ -1,0 +1,187 @@
+import asyncio
+import base64
+import email.utils
+import gc
+import time
+import warnings
+
+import httpx
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from koog import errors
+from koog.llm import Endpoint
+from koog.llm._framing import Events
+from support.programs import free_port
+from support.wire import Reply, WireServer, sse
+
+KEY = "sk-very-secret"
+
+
+@pytest.fixture
+async def endpoint(wire):
+    endpoint = Endpoint("acme", base_url=f"{wire.url}/v1/", api_key=KEY)
+    yield endpoint
+    await endpoint.aclose()
+
+
+async def collect(frames):
+    return [frame async for frame in frames]
+
+
+async def test_one_connection_serves_requests_and_streams_in_turn(wire, endpoint):
+    wire.add({"a": 1}, sse({"b": 2}, "[DONE]"), {})
+    assert await endpoint.request("/chat", {"text": "é\ud800"}) == {"a": 1}
+    assert await collect(endpoint.events("/chat", b"{}")) == [{"b": 2}, None]
+    await endpoint.request("/models")
+    first, _, last = wire.requests
+    assert (first.path, first.json, last.method) == ("/v1/chat", {"text": "é?"}, "GET")
+    assert first.headers["authorization"] == f"Bearer {KEY}"
+    assert len({request.port for request in wire.requests}) == 1
+
+
+async def test_unicode_line_breaks_stay_inside_a_frame(wire, endpoint):
+    wire.add(sse({"text": "a\u2028b\u0085c\x0c"}, size=1), Reply(('{"t":"\u2028"}\n{}'.encode(),)))
+    assert await collect(endpoint.events("/", {})) == [{"text": "a\u2028b\u0085c\x0c"}]
+    assert await collect(endpoint.lines("/", {})) == [{"t": "\u2028"}, {}]
+
+
+@given(st.sampled_from([b"\n", b"\r\n", b"\r"]), st.lists(st.integers(0, 70)))
+def test_events_do_not_depend_on_where_bytes_are_cut(newline, cuts):
+    lines = [b"\xef\xbb\xbfdata:1", b"", b": note", b"event: x", b"data: 2", b"data:  3", b"", b""]
+    whole, events, cuts = newline.join(lines), Events(), [0, *sorted(cuts), None]
+    pieces = [whole[a:b] for a, b in zip(cuts, cuts[1:], strict=False)]  # noqa: RUF007
+    assert [event for piece in pieces for event in events.feed(piece)] == [b"1", b"2\n 3"]
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "kind", "retryable"),
+    [
+        (401, {"error": {"message": f"bad key {KEY}"}}, errors.AuthenticationError, False),
+        (400, [{"error": {"message": "API key not valid"}}], errors.AuthenticationError, False),
+        (429, {"error": {"message": "slow down"}}, errors.RateLimitError, True),
+        (429, {"error": {"code": "insufficient_quota"}}, errors.RateLimitError, False),
+        (400, {"error": {"code": "context_length_exceeded"}}, errors.ContextOverflow, False),
+        (400, {"error": {"type": "exceed_context_size_error"}}, errors.ContextOverflow, False),
+        (400, {"detail": [{"msg": "bad"}, {}]}, errors.RequestRejected, False),
+        (404, {"error": "no such model"}, errors.ProviderError, False),
+        (307, b"", errors.ProviderError, False),
+        (502, b"<html>\nBad gateway\n</html>", errors.ProviderUnavailable, True),
+        (529, {"type": "error", "error": {"type": "overloaded"}}, errors.ProviderUnavailable, True),
+        (200, b"<html>", errors.ResponseError, False),
+    ],
+)
+async def test_errors_are_typed_and_hold_no_key(wire, endpoint, status, body, kind, retryable):
+    wire.add(Reply(body, status))
+    with pytest.raises(errors.ProviderError) as caught:
+        await endpoint.request("/chat", {})
+    assert (type(caught.value), caught.value.retryable) == (kind, retryable)
+    text = str(caught.value)
+    assert wire.url in text and KEY not in text + repr(endpoint) and "\n" not in text
+
+
+@pytest.mark.parametrize(
+    ("headers", "seconds"),
+    [
+        ({"retry-after": "1.5"}, 1.5),
+        ({"retry-after": "9", "retry-after-ms": "250"}, 0.25),
+        ({"retry-after": email.utils.formatdate(0, usegmt=True)}, 0),
+        ({"retry-after": "soon"}, None),
+        ({"retry-after": "nan"}, None),
+    ],
+)
+def test_retry_after(headers, seconds):
+    assert Endpoint("acme").error({}, 429, headers).retry_after == seconds
+
+
+def test_retry_after_as_a_date_and_the_servers_own_verdict():
+    later = email.utils.formatdate(time.time() + 3600, usegmt=True)
+    error = Endpoint("acme").error({}, 500, {"retry-after": later, "x-should-retry": "false"})
+    assert 3000 < error.retry_after <= 3600 and not error.retryable
+
+
+async def test_a_server_that_is_down_is_named():
+    url = f"http://127.0.0.1:{free_port()}"
+    with pytest.raises(errors.ProviderUnavailable, match=f"Cannot reach {url}.*ACME_BASE_URL"):
+        await Endpoint("acme", base_url=url).request("/chat", {})
+
+
+async def test_silence_and_broken_streams_can_be_retried(wire):
+    stream = {"content-type": "text/event-stream"}
+    wire.add(
+        sse({}, hang_up=True), Reply((b'data: {"a"',), headers=stream), Reply((5,), 200, stream)
+    )
+    for timeout in 10, 10, 0.05:
+        with pytest.raises(errors.ProviderUnavailable):
+            await collect(Endpoint("acme", base_url=wire.url, timeout=timeout).events("/", {}))
+
+
+async def test_a_missing_key_names_its_variable(wire, monkeypatch):
+    monkeypatch.delenv("ACME_API_KEY", raising=False)
+    with pytest.raises(errors.AuthenticationError, match="Set ACME_API_KEY or OTHER_KEY"):
+        await Endpoint("acme", wire.url, key_variables=["OTHER_KEY"]).request("/")
+    assert not wire.requests
+    monkeypatch.setenv("OTHER_KEY", " key-with-newline\n")
+    wire.add({})
+    await Endpoint("acme", wire.url, key_variables=["OTHER_KEY"]).request("/")
+    assert wire.requests[0].headers["authorization"] == "Bearer key-with-newline"
+
+
+@pytest.mark.parametrize("settings", [{"base_url": "localhost:80"}, {"api_key": "top\nsecret"}])
+async def test_bad_settings_are_explained_without_being_shown(wire, settings):
+    with pytest.raises(errors.ConfigError, match="ACME_") as caught:
+        await Endpoint("acme", **{"base_url": wire.url, **settings}).request("/")
+    assert "secret" not in str(caught.value)
+
+
+async def test_credentials_in_the_url_are_sent_and_never_shown(wire):
+    wire.add(Reply({"error": "hunter2 tok-123"}, 500))
+    url = wire.url.replace("//", "//me:hunter2@") + "/v1?key=tok-123"
+    with pytest.raises(errors.ProviderUnavailable, match=r"answered 500: \*\*\* \*\*\*$") as caught:
+        await Endpoint("acme", base_url=url).request("/chat?alt=sse")
+    assert "hunter2" not in str(caught.value) and "tok-123" not in str(caught.value)
+    assert wire.requests[0].path == "/v1/chat?alt=sse&key=tok-123"
+    assert (
+        wire.requests[0].headers["authorization"]
+        == f"Basic {base64.b64encode(b'me:hunter2').decode()}"
+    )
+
+
+async def test_the_environments_proxy_is_used(wire, monkeypatch):
+    for name in "no_proxy", "NO_PROXY":
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("http_proxy", wire.url)
+    wire.add({})
+    target = f"http://127.0.0.1:{free_port()}"
+    await Endpoint("acme", base_url=target).request("/chat")
+    assert wire.requests[0].path == f"{target}/chat"
+
+
+async def test_a_users_own_transport():
+    transport = httpx.MockTransport(lambda request: httpx.Response(200, json=request.url.path))
+    endpoint = Endpoint("acme", base_url="http://127.0.0.1", transport=transport)
+    assert await endpoint.request("/chat") == "/chat"
+
+
+async def test_cancelled_requests_leave_the_pool_usable(wire, endpoint):
+    wire.responder = lambda request: Reply((0.02, b"{}"))
+    for turns in range(30):
+        task = asyncio.create_task(endpoint.request("/"))
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)
+    async with asyncio.timeout(20):
+        assert await asyncio.gather(*[endpoint.request("/") for _ in range(20)]) == [{}] * 20
+
+
+def test_an_endpoint_works_across_loops_and_leaks_no_socket():
+    gc.collect()
+    with WireServer(lambda request: {}) as wire, warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        endpoint = Endpoint("acme", base_url=wire.url)
+        assert [asyncio.run(endpoint.request("/")) for _ in range(3)] == [{}] * 3
+        del endpoint
+        gc.collect()
+    assert not [each for each in caught if each.category is ResourceWarning]
