@@ -1,0 +1,142 @@
+"""The options that describe an agent, and the agent that they describe."""
+
+import asyncio
+import functools
+import os
+import re
+import shlex
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import Any
+
+import attrs
+import click
+
+from koog import AIAgent, ConfigError, PluginHost
+
+_REFERENCE = re.compile(r"[\w.]{2,}:[\w.]+")
+
+agent_option = click.option(
+    "--agent", "-a", metavar="FILE", help="An agent file, or the module:attribute of an AIAgent."
+)
+store_option = click.option(
+    "--store", metavar="URL", help="Where sessions are kept, such as sqlite:///agent.db."
+)
+_OPTIONS = (
+    agent_option,
+    click.option("--model", "-m", metavar="PROVIDER:ID", help="Such as local:smollm2-1.7b."),
+    click.option(
+        "--tool",
+        "-t",
+        "tools",
+        multiple=True,
+        metavar="NAME",
+        help="Add tools: files, 'files writable=true', or module:attribute. May be repeated.",
+    ),
+    click.option("--system", metavar="TEXT", help="The system prompt."),
+    click.option("--strategy", metavar="NAME", help="Such as react."),
+    click.option(
+        "--max-iterations",
+        type=click.IntRange(1),
+        metavar="N",
+        help="The most model calls in a run.",
+    ),
+    store_option,
+)
+
+
+@attrs.frozen
+class AgentOptions:
+    """What the command line says about the agent. It overrides the agent file."""
+
+    agent: str | None = None
+    model: str | None = None
+    tools: tuple[str, ...] = ()
+    system: str | None = None
+    strategy: str | None = None
+    max_iterations: int | None = None
+    store: str | None = attrs.field(default=None, repr=False)
+
+    def load(self, host: PluginHost) -> AIAgent:
+        if self.agent is None and self.model is None:
+            raise click.UsageError("Pass --model, such as local:smollm2-1.7b, or --agent FILE.")
+        with redirect_stdout(sys.stderr):  # the user's modules may print as they are imported
+            agent = self._base(host)
+            added = [use(host, "tools", each) for each in self.tools]
+            return agent.replace(tools=[*agent.tools, *added]) if added else agent
+
+    def _base(self, host: PluginHost) -> AIAgent:
+        given: dict[str, Any] = {
+            "model": self.model,
+            "system_prompt": self.system,
+            "strategy": self.strategy and use(host, "strategies", self.strategy),
+            "max_iterations": self.max_iterations,
+            "store": self.store,
+        }
+        given = {name: value for name, value in given.items() if value is not None}
+        if self.agent is None:
+            return AIAgent(**given, host=host)
+        if os.path.exists(self.agent) or not _REFERENCE.fullmatch(self.agent):
+            return AIAgent.from_file(self.agent, host=host, **given)
+        agent = use(host, "agents", self.agent)
+        if not isinstance(agent, AIAgent):
+            raise ConfigError(f"{self.agent} is {type(agent).__name__}, not an AIAgent.")
+        return agent.replace(**given) if given else agent
+
+    def command(self, *words: str) -> str:
+        """Write out a command for the same agent, without any password that the store has."""
+        flags = attrs.asdict(self)
+        if self.store and re.search("[@?]", self.store):
+            flags["store"] = "URL"
+        pairs = [("tool", each) for each in flags.pop("tools")] + list(flags.items())
+        stated = [(f"--{name.replace('_', '-')}", str(v)) for name, v in pairs if v is not None]
+        return shlex.join(["koog", *words, *[word for pair in stated for word in pair]])
+
+
+def agent_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options of an agent, gathered in its argument `options`."""
+
+    @functools.wraps(command)
+    def gathered(**arguments: Any) -> None:
+        given = {name: arguments.pop(name) for name in attrs.fields_dict(AgentOptions)}
+        command(options=AgentOptions(**given), **arguments)
+
+    return functools.reduce(lambda inner, option: option(inner), reversed(_OPTIONS), gathered)
+
+
+@contextmanager
+def running(agent: AIAgent) -> Iterator[asyncio.Runner]:
+    """Give one event loop for all of a command's turns, and close the agent at the end."""
+    with asyncio.Runner() as runner:
+        try:
+            yield runner
+        finally:
+            runner.run(agent.aclose())
+
+
+def use(host: PluginHost, kind: str, text: str) -> Any:
+    """Create what `"name key=value …"` describes."""
+    try:
+        name, *pairs = shlex.split(text)
+    except ValueError as error:
+        raise ConfigError(f"Expected a name and key=value options, not {text!r}.") from error
+    if ":" in name and os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    return host.create(kind, name, **parse_options(pairs))
+
+
+def parse_options(pairs: Iterable[str]) -> dict[str, Any]:
+    """Read `key=value` pairs. A value is TOML if it can be, and else text."""
+    import tomllib
+
+    options = {}
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        if not (key and equals):
+            raise ConfigError(f"An option is written key=value, not {pair!r}.")
+        try:
+            options[key] = tomllib.loads(f"value = {value}")["value"]
+        except ValueError:
+            options[key] = value
+    return options

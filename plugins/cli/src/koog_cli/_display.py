@@ -1,0 +1,79 @@
+"""Showing a turn as it happens: the answer on stdout, and progress on stderr."""
+
+import json
+import sys
+from typing import Any
+
+from koog import AIAgent, TurnEvent, single_run_strategy
+from koog import run as events
+from koog.llm import TextDelta
+from koog_cli._terminal import note, one_line, plain
+
+
+def show_call(tool: str, arguments: Any) -> str:
+    return f"{tool}({json.dumps(arguments, ensure_ascii=False)})"
+
+
+class Display:
+    """The screen for one turn.
+
+    Until a reply ends, nobody knows whether its text is the answer or a remark beside a tool call.
+    A terminal gets all text as it comes. A pipe gets the answer alone, so it has to wait, unless
+    the agent is one whose only reply is its answer.
+    """
+
+    def __init__(self, agent: AIAgent, *, quiet: bool = False, answer: bool = True) -> None:
+        self._out, self._quiet, self._shows_answer = sys.stdout, quiet, answer
+        is_single = agent.strategy.name == single_run_strategy().name
+        is_simple = is_single and not agent.tools and not agent.interceptors
+        self._is_live = answer and (is_simple or (self._out.isatty() and not quiet))
+        self._reply: list[str] = []
+        self._held = ""
+        self._is_mid_line = False
+
+    def show(self, event: TurnEvent) -> None:
+        is_main = not event.scope.thread
+        match event:
+            case events.ModelCallStarted() if is_main:
+                self.end_line()
+                self._reply.clear()
+            case events.StreamChunkReceived(TextDelta(token)) if is_main and self._is_live:
+                self._reply.append(token)
+                self._write(token)
+            case events.ModelResponseReceived(message) if is_main and not self._is_live:
+                if message.tool_calls and message.text.strip():
+                    self._note(event, message.text)
+            case events.ToolCallPending(call):
+                self._note(event, f"→ {one_line(show_call(call.tool, call.arguments), 200)}")
+            case events.ToolCallResult(call, result, is_error):
+                text = one_line(f"{call.tool}: {result.output}", 300 if is_error else 100)
+                self._note(event, f"✗ {text}" if is_error else f"← {text}", is_error)
+            case events.Custom(_, "say", str(message)):
+                self._note(event, message)
+            case events.Custom(source, label):
+                self._note(event, one_line(f"{source}: {label}", 200))
+            case events.ConfigWarning(field, value, reason):
+                self._note(event, one_line(f"{field}={value} is ignored: {reason}"), True)
+            case events.CompactFinished(messages_after=count):
+                self._note(event, f"Compacted the conversation to {count} messages.")
+            case events.TurnCompleted(result) if self._shows_answer:
+                if "".join(self._reply) != result.text:
+                    self.end_line()
+                    self._write(result.text)
+
+    def end_line(self) -> None:
+        if self._is_mid_line:
+            self._write("\n")
+
+    def _write(self, text: str) -> None:
+        text = self._held + text
+        self._held = "\r" if text.endswith("\r") else ""  # its line feed may be in the next chunk
+        if text:
+            self._out.write(plain(text.removesuffix("\r")))
+            self._out.flush()
+            self._is_mid_line = not text.endswith("\n")
+
+    def _note(self, event: TurnEvent, text: str, is_trouble: bool = False) -> None:
+        if not self._quiet:
+            self.end_line()
+            note(f"{'  ' if event.scope.thread else ''}{text}", "yellow" if is_trouble else None)

@@ -1,0 +1,165 @@
+"""`koog run` and `koog resume`."""
+
+import os
+import select
+import stat
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import attrs
+import click
+
+from koog import Answer, Attachment, ConfigError, Deny, PluginHost, RunPaused, TurnResult
+from koog.agent import Input
+from koog.errors import DecisionError
+from koog.journal import Decision
+from koog_cli._agent import AgentOptions, agent_options, running
+from koog_cli._terminal import describe, has_person, note, print_json, visible
+from koog_cli._turn import Turns, explain_pause, is_durable
+
+MAX_STDIN_BYTES = 32 * 2**20
+
+
+def _output_options(command: Callable[..., None]) -> Callable[..., None]:
+    command = click.option("--quiet", "-q", is_flag=True, help="Show no progress.")(command)
+    return click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")(command)
+
+
+def run(host: PluginHost) -> click.Command:
+    @click.command("run")
+    @click.argument("prompt", nargs=-1)
+    @agent_options
+    @click.option("--session", "-s", metavar="ID", help="The conversation to begin or continue.")
+    @click.option("--attach", multiple=True, metavar="FILE", help="An image or a document to send.")
+    @click.option("--discard-pending", is_flag=True, help="Give up calls that wait in the session.")
+    @_output_options
+    def command(
+        prompt: tuple[str, ...], options: AgentOptions, attach: tuple[str, ...], **rest: Any
+    ) -> None:
+        """Give an agent one task.
+
+        Text on stdin is the prompt, or is added to PROMPT. The answer goes to stdout, and progress
+        to stderr. The exit status is 1 for a failure and 3 for a pause.
+        """
+
+        def read() -> Input:
+            typed = " ".join(word for word in prompt if word != "-")
+            text = "\n\n".join(filter(None, (typed, _piped(is_optional=bool(typed)))))
+            if not text.strip():
+                raise click.UsageError("Give a prompt, as an argument or on stdin.")
+            return [text, *map(Attachment.from_path, attach)] if attach else text
+
+        _perform(host, options, read, **rest)
+
+    return command
+
+
+def resume(host: PluginHost) -> click.Command:
+    @click.command("resume")
+    @click.argument("session")
+    @agent_options
+    @click.option("--approve", multiple=True, metavar="CALL", help="Let a pending call run.")
+    @click.option("--deny", multiple=True, metavar="CALL", help="Refuse a pending call.")
+    @click.option("--reason", default="", metavar="TEXT", help="What the model is told of --deny.")
+    @click.option(
+        "--answer", multiple=True, nargs=2, metavar="CALL TEXT", help="Answer a question."
+    )
+    @_output_options
+    def command(
+        options: AgentOptions,
+        approve: tuple[str, ...],
+        deny: tuple[str, ...],
+        reason: str,
+        answer: tuple[tuple[str, str], ...],
+        **rest: Any,
+    ) -> None:
+        """Go on with a run that paused, failed or crashed.
+
+        Describe the agent as you did for the run. In a terminal, you are asked about each call
+        that the options leave undecided.
+        """
+        stated: list[tuple[str, Decision]] = [(id, True) for id in approve]
+        stated += [(id, Deny(reason)) for id in deny] + [(id, Answer(text)) for id, text in answer]
+        decisions: dict[str, Decision] = {}
+        for id, decision in stated:
+            if decisions.setdefault(id, decision) != decision:
+                raise DecisionError(f"Call {id!r} has two different decisions. Keep one.")
+        _perform(host, options, lambda: None, decisions=decisions, **rest)
+
+    return command
+
+
+def _perform(
+    host: PluginHost,
+    options: AgentOptions,
+    read: Callable[[], Input | None],
+    *,
+    session: str | None,
+    as_json: bool,
+    quiet: bool,
+    **run_options: Any,
+) -> None:
+    try:
+        agent = options.load(host)
+        if session is not None and not is_durable(agent):
+            raise ConfigError(
+                f"Session {session!r} needs a store that outlives this command, and this one is "
+                "in memory. Pass --store sqlite:///agent.db, or set store in the agent file."
+            )
+        input = read()
+        with running(agent) as runner:
+            turns = Turns(agent, runner, has_person() and not as_json, quiet, not as_json)
+            try:
+                result = turns.take(input, session=session, **run_options)
+            except KeyboardInterrupt:
+                hint = session and turns.session and visible(options.command("resume", session))
+                note(f"\nInterrupted. To go on: {hint}" if hint else "\nInterrupted.", "yellow")
+                raise
+    except RunPaused as paused:
+        if as_json:
+            kept = paused.session if is_durable(agent) else None
+            pending = [attrs.asdict(call) for call in paused.pending]
+            print_json({"status": "paused", "session": kept, "pending": pending})
+        if input is not None and turns.session is None:
+            note("Your prompt was not sent. Resume first, or pass --discard-pending.", "yellow")
+        raise explain_pause(paused, agent, options) from None
+    except Exception as error:
+        if as_json:
+            print_json({"status": "failed", "type": type(error).__name__, "error": describe(error)})
+        raise
+    if as_json:
+        print_json(_report(result))
+
+
+def _report(result: TurnResult[str]) -> dict[str, Any]:
+    return {
+        "status": "completed",
+        "session": result.session_id or None,
+        "output": result.text,
+        "tool_results": [
+            {"id": each.id, "tool": each.tool, "outcome": each.outcome, "output": each.output}
+            for each in result.tool_results
+        ],
+        "usage": attrs.asdict(result.usage),
+    }
+
+
+def _piped(*, is_optional: bool) -> str:
+    if sys.stdin is None or sys.stdin.isatty():
+        return ""
+    if is_optional:
+        with suppress(OSError):  # a stdin without a descriptor, or on Windows, cannot be probed
+            mode = os.fstat(sys.stdin.fileno()).st_mode
+            if not (stat.S_ISFIFO(mode) or stat.S_ISREG(mode)):
+                return ""
+            if not select.select([sys.stdin], [], [], 2)[0]:
+                note("Waiting for text on stdin. If there is none, add < /dev/null.")
+    content = sys.stdin.buffer.read(MAX_STDIN_BYTES + 1)
+    if len(content) > MAX_STDIN_BYTES:
+        raise ConfigError("stdin holds more than 32 MB, the limit. Let --tool files read it.")
+    try:
+        return content.decode("utf-8-sig").replace("\r\n", "\n").strip("\n")
+    except UnicodeDecodeError as error:
+        raise ConfigError("stdin is not UTF-8 text. Convert it, or use --attach.") from error

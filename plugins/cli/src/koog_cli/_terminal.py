@@ -1,0 +1,106 @@
+"""Writing to a terminal, and reading from one. Text from elsewhere is shown, never obeyed."""
+
+import json
+import logging
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from koog import KoogError
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def _spelt(character: str) -> str:
+    return ascii(character)[1:-1]
+
+
+def plain(text: str) -> str:
+    """Spell out every control character but the line break and the tab."""
+    return _CONTROLS.sub(lambda found: _spelt(found[0]), text.replace("\r\n", "\n"))
+
+
+def visible(text: str) -> str:
+    """Spell out whatever cannot be seen, such as a line break or a change of direction."""
+    return "".join(each if each.isprintable() else _spelt(each) for each in text)
+
+
+def one_line(text: str, limit: int = 4000) -> str:
+    return visible(" ".join(text[:limit].split())) + ("…" if len(text) > limit else "")
+
+
+def describe(error: BaseException) -> str:
+    return str(error) if isinstance(error, KoogError) else f"{type(error).__name__}: {error}"
+
+
+def note(text: str, colour: str | None = None) -> None:
+    """Write progress to stderr."""
+    click.secho(plain(text), err=True, fg=colour, dim=colour is None)
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(value))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    table = Table(*[Column(each, overflow="fold") for each in headings], box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*[Text("" if cell is None else visible(str(cell))) for cell in row])
+    _console().print(table)
+
+
+def _console() -> "Console":
+    from rich.console import Console
+
+    return Console(width=None if sys.stdout.isatty() else 100_000)  # a pipe gets whole lines
+
+
+def has_person() -> bool:
+    """Whether someone can see a question and type an answer."""
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
+
+
+def read_line(prompt: str) -> str:
+    """Like `input`, but a prompt never lands in a redirected stdout."""
+    if sys.stdin.isatty() and sys.stdout.isatty():
+        return input(prompt)
+    if has_person():
+        click.echo(prompt, err=True, nl=False)
+    return input()
+
+
+def drop_typeahead() -> None:
+    """Forget what was typed or pasted before a question was on the screen."""
+    if sys.platform != "win32":
+        import termios
+
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+
+
+class _PlainFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return plain(super().format(record))
+
+
+@cache
+def _log_handler() -> logging.Handler:
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_PlainFormatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
+    return handler
+
+
+def log_to_stderr(level: int) -> None:
+    logger = logging.getLogger("koog")
+    logger.addHandler(_log_handler())
+    logger.setLevel(min(level, logger.level or level))
+    logger.propagate = False
