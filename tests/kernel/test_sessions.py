@@ -78,6 +78,7 @@ async def test_decisions_reach_the_right_calls_once(shop, ran):
     for _ in range(2):
         answer = await shop.resume("s", decisions={x: True, y: Deny("Wrong address.")})
         assert answer == "shipped|The user denied this call. Wrong address."
+    assert (await shop.session("s")).answer.text == answer
     assert ran == ["charge", "x"] and len(shop.requests) == 2
 
 

@@ -96,6 +96,7 @@ class History:
             self.metadata,
             self.transcript.state(self.session, self.model, self.window),
             tuple(self.charges),
+            self.current.answer if self.current else None,
             self.current.error if self.current else None,
         )
 

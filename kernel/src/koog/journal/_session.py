@@ -54,6 +54,8 @@ class Session:
     metadata: Mapping[str, Any]
     context: ContextState = attrs.field(repr=False)
     charges: tuple[Charge, ...] = attrs.field(repr=False)
+    answer: Message | None = attrs.field(default=None, repr=False)
+    """The last run's answer, once it has completed."""
     error: str | None = None
     """Why the last run failed."""
 
