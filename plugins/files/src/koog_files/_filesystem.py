@@ -1,0 +1,121 @@
+"""What the tools read and write through."""
+
+import builtins
+import posixpath
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+
+from koog import ToolError
+
+
+class FileSystem(ABC):
+    """Text files under a root. Paths are relative to it, with forward slashes.
+
+    The methods may block, since the tools call them in threads. They raise `ToolError`, whose
+    message the model sees.
+    """
+
+    @abstractmethod
+    def read(self, path: str) -> str:
+        """Return a file's text exactly, with its line endings and any byte order mark."""
+
+    @abstractmethod
+    def write(self, path: str, content: str) -> None:
+        """Create or replace a file, and any folders above it."""
+
+    @abstractmethod
+    def entries(self, path: str) -> builtins.list[str]:
+        """Return the sorted paths directly in a folder, those of folders ending in `/`.
+
+        For a file, return its own path alone.
+        """
+
+    def list(self, path: str = ".") -> builtins.list[str]:
+        """Return the sorted paths of all the files under a folder."""
+        return sorted(each for each in walk(self, path) if not each.endswith("/"))
+
+
+def walk(
+    fs: FileSystem,
+    path: str,
+    enters: Callable[[str], bool] = lambda _: True,
+    on_error: Callable[[ToolError], object] | None = None,
+) -> Iterator[str]:
+    """Yield the entries under `path`, the shallowest first."""
+    waiting = deque(fs.entries(path))
+    folders = deque[str]()
+    while waiting or folders:
+        if waiting:
+            yield (entry := waiting.popleft())
+            if entry.endswith("/") and enters(entry):
+                folders.append(entry)
+            continue
+        try:
+            waiting.extend(fs.entries(folders.popleft()))
+        except ToolError as error:
+            if on_error is None:
+                raise
+            on_error(error)
+
+
+def is_source(folder: str) -> bool:
+    """Whether a folder is worth entering unasked: it is neither hidden nor full of packages."""
+    name = posixpath.basename(folder.rstrip("/"))
+    return not name.startswith(".") and name not in ("node_modules", "__pycache__", "site-packages")
+
+
+def outside(path: str) -> ToolError:
+    return ToolError(f"{path!r} is outside the root folder. Use a path relative to the root.")
+
+
+def missing(path: str) -> ToolError:
+    return ToolError(f"{path!r} does not exist. List its folder to see what does.")
+
+
+def not_a_file(path: str) -> ToolError:
+    return ToolError(f"{path!r} is not a file. If it is a folder, list it.")
+
+
+class MemFileSystem(FileSystem):
+    """Files in a dictionary, for tests and scratch work.
+
+    Args:
+        files: The text of the first files, by path.
+    """
+
+    def __init__(self, files: Mapping[str, str] | None = None) -> None:
+        self._files: dict[str, str] = {}
+        self._folders: dict[str, set[str]] = {"": set()}
+        for path, content in (files or {}).items():
+            self.write(path, content)
+
+    def read(self, path: str) -> str:
+        if (key := _key(path)) not in self._files:
+            raise not_a_file(path) if key in self._folders else missing(path)
+        return self._files[key]
+
+    def write(self, path: str, content: str) -> None:
+        names = (key := _key(path)).split("/")
+        above = ["/".join(names[:count]) for count in range(len(names))]
+        if key in self._folders:
+            raise not_a_file(path)
+        if any(folder in self._files for folder in above):
+            raise ToolError(f"Cannot write {path!r}: a file is in the way of its folder.")
+        self._files[key] = content
+        for folder, entry in zip(above, [*[f"{each}/" for each in above[1:]], key], strict=True):
+            self._folders.setdefault(folder, set()).add(entry)
+
+    def entries(self, path: str) -> list[str]:
+        if (key := _key(path)) in self._files:
+            return [key]
+        if key not in self._folders:
+            raise missing(path)
+        return sorted(self._folders[key])
+
+
+def _key(path: str) -> str:
+    key = posixpath.normpath(path.lstrip("/"))
+    if key.partition("/")[0] == "..":
+        raise outside(path)
+    return "" if key == "." else key

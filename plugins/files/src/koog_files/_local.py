@@ -1,0 +1,120 @@
+"""The disk, confined to one folder."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from koog import ConfigError, ToolError
+from koog_files._filesystem import FileSystem, missing, not_a_file, outside
+
+MAX_FILE_BYTES = 64 * 2**20
+MAX_PATH_LENGTH = 4096
+PRIVATE = (".git", ".env", ".env.*")
+
+
+class LocalFileSystem(FileSystem):
+    """The UTF-8 files under `root`. Neither `..`, an absolute path nor a symlink leads out of it.
+
+    Args:
+        root: The folder.
+        exclude: Glob patterns, in any letter case, for names or root-relative paths that are kept
+            out of reach, with all that is under them.
+    """
+
+    def __init__(
+        self, root: str | os.PathLike[str] = ".", *, exclude: Sequence[str] = PRIVATE
+    ) -> None:
+        if not isinstance(root, str | os.PathLike):
+            raise ConfigError(f"root is the path of a folder, in quotes, not {root!r}.")
+        if not isinstance(exclude, list | tuple) or not all(isinstance(x, str) for x in exclude):
+            raise ConfigError(f'exclude is a list of patterns, such as ["*.pem"], not {exclude!r}.')
+        if not os.path.isdir(folder := os.path.expanduser(root)):
+            raise ConfigError(f"The root {os.path.abspath(folder)} is not a folder. Create it.")
+        self._root = Path(os.path.realpath(folder))
+        self._exclude = [each.casefold().removeprefix("./").strip("/") for each in exclude]
+
+    def read(self, path: str) -> str:
+        with _explained(path):
+            file = self._locate(path)
+            if not file.is_file():  # opening a pipe would wait for ever
+                raise not_a_file(path) if file.exists() else missing(path)
+            if file.stat().st_size > MAX_FILE_BYTES:
+                raise ToolError(f"{path!r} is larger than 64 MB, the limit. Split it.")
+            return file.read_bytes().decode()
+
+    def write(self, path: str, content: str) -> None:
+        with _explained(path):
+            file, data = self._locate(path), content.encode()
+            if file.exists() and not file.is_file():
+                raise not_a_file(path)
+            if file.exists() and not os.access(file, os.W_OK):
+                raise ToolError(f"{path!r} is read-only.")
+            file.parent.mkdir(parents=True, exist_ok=True)
+            # A crash or a full disk must leave the old file whole.
+            draft = file.with_name(f".koog-{secrets.token_hex(8)}")
+            try:
+                with draft.open("xb") as stream:
+                    if file.exists():
+                        shutil.copymode(file, draft)
+                    stream.write(data)
+                    stream.flush()
+                    os.fsync(stream.fileno())
+                draft.replace(file)
+            finally:
+                draft.unlink(missing_ok=True)
+
+    def entries(self, path: str) -> list[str]:
+        with _explained(path):
+            folder = self._locate(path)
+            name = folder.relative_to(self._root).as_posix()
+            if folder.is_file():
+                return [name]
+            found = []
+            with os.scandir(folder) as children:
+                for child in children:
+                    entry = f"{name}/{child.name}".removeprefix("./")
+                    with suppress(ToolError):  # what cannot be reached is not listed
+                        if child.is_symlink():
+                            self._locate(entry)
+                        if not self._is_excluded(entry):
+                            found.append(entry + "/" * child.is_dir(follow_symlinks=False))
+            return sorted(found)
+
+    def __repr__(self) -> str:
+        return f"LocalFileSystem({str(self._root)!r})"
+
+    def _locate(self, path: str) -> Path:
+        if "\0" in path or len(path) > MAX_PATH_LENGTH:
+            raise ToolError(f"A path has no NUL, and {MAX_PATH_LENGTH} characters at most.")
+        # After a symlink loop, realpath leaves the rest of a path unresolved. Twice shows that.
+        real = Path(os.path.realpath(self._root / path))
+        if not real.is_relative_to(self._root) or real != Path(os.path.realpath(real)):
+            raise outside(path)
+        relative = real.relative_to(self._root)
+        if any(self._is_excluded(p.as_posix()) for p in (relative, *relative.parents) if p.name):
+            raise ToolError(f"{path!r} is kept private by the `exclude` option of these tools.")
+        return real
+
+    def _is_excluded(self, path: str) -> bool:
+        path = path.casefold()
+        name = path.rpartition("/")[2]
+        return any(fnmatchcase(name, each) or fnmatchcase(path, each) for each in self._exclude)
+
+
+@contextmanager
+def _explained(path: str) -> Iterator[None]:
+    """Tell the model what went wrong, without saying where the root is."""
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise missing(path) from error
+    except OSError as error:
+        raise ToolError(f"Cannot use {path!r}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise ToolError(f"{path!r} is not UTF-8 text. If it is text, save it as UTF-8.") from error
+    except UnicodeEncodeError as error:
+        raise ToolError(f"The name or text of {path!r} holds a lone surrogate.") from error

@@ -1,0 +1,57 @@
+"""The tools that read a file and list a folder."""
+
+from itertools import islice
+
+from koog import ToolError
+from koog.tools import FunctionTool
+from koog_files._filesystem import FileSystem, is_source, walk
+from koog_files._text import MAX_OUTPUT, Page, check_bound, lines, read_text
+
+
+class ReadFileTool(FunctionTool[..., str]):
+    """`read_file`: a file's text, whole or by line range, in at most `max_output` characters."""
+
+    def __init__(self, fs: FileSystem, *, max_output: int = MAX_OUTPUT) -> None:
+        check_bound(max_output)
+
+        def read_file(path: str, start_line: int = 1, end_line: int | None = None) -> str:
+            """Read a file and return its text. Give only the path to read all of it."""
+            text = read_text(fs, path)
+            total = text.count("\n") + (not text.endswith("\n"))
+            if not text:
+                return "[The file is empty.]"
+            if not 1 <= start_line <= total or (end_line is not None and end_line < start_line):
+                raise ToolError(f"{path!r} has lines 1 to {total}. Ask for a range within those.")
+            page, last = Page(max_output), min(end_line or total, total)
+            for number, line in enumerate(islice(lines(text), start_line - 1, last), start_line):
+                if page.add(line):
+                    continue
+                if page.lines:
+                    return page.text(f"Cut short. Go on with start_line={number} of {total}.")
+                page.add(line[:max_output])
+                rest = f" Go on with start_line={number + 1} of {total}." if number < last else ""
+                return page.text(f"Line {number} is cut: it has {len(line)} characters.{rest}")
+            if start_line == 1 and last == total:
+                return page.text()
+            return page.text(f"Lines {start_line} to {last} of {total}.")
+
+        super().__init__(read_file, idempotent=True)
+
+
+class ListDirectoryTool(FunctionTool[..., str]):
+    """`list_directory`: the paths under a folder, the shallowest first, up to `max_output`."""
+
+    def __init__(self, fs: FileSystem, *, max_output: int = MAX_OUTPUT) -> None:
+        check_bound(max_output)
+
+        def list_directory(path: str = ".") -> str:
+            """List the names of the files in a folder."""
+            page, errors = Page(max_output), list[ToolError]()
+            for entry in walk(fs, path, is_source, errors.append):
+                if not page.add(entry):
+                    return page.text("There are more. List a folder that is further down.")
+            if not page.lines:
+                return "[The folder is empty.]"
+            return page.text(*map(str, errors[:3]))
+
+        super().__init__(list_directory, idempotent=True)

@@ -1,0 +1,51 @@
+"""A file's text as the model sees it, and the bound on what it is shown."""
+
+import re
+from collections.abc import Iterator
+
+from koog import ConfigError, ToolError
+from koog_files._filesystem import FileSystem
+
+MAX_OUTPUT = 20_000
+BOM = "\ufeff"
+
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+
+
+def unify_line_breaks(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(fs: FileSystem, path: str) -> str:
+    if "\0" in (text := fs.read(path)):
+        raise ToolError(f"{path!r} is binary, or is not saved as UTF-8.")
+    return unify_line_breaks(text.removeprefix(BOM))
+
+
+def lines(text: str) -> Iterator[str]:
+    """Split where an editor does, one line at a time. `str.splitlines` also splits elsewhere."""
+    return (found[0].removesuffix("\n") for found in _LINE.finditer(text))
+
+
+def check_bound(max_output: int) -> int:
+    if type(max_output) is not int or max_output < 100:
+        raise ConfigError(f"max_output is a number of characters, from 100 up, not {max_output!r}.")
+    return max_output
+
+
+class Page:
+    """Lines of output that fit a number of characters."""
+
+    def __init__(self, room: int) -> None:
+        self.lines: list[str] = []
+        self._room = room
+
+    def add(self, line: str) -> bool:
+        """Add the line if it fits, and say whether it did."""
+        if fits := len(line) <= self._room:
+            self.lines.append(line)
+            self._room -= len(line) + 1
+        return fits
+
+    def text(self, *remarks: str) -> str:
+        return "\n".join([*self.lines, *[f"[{remark}]" for remark in remarks]])
