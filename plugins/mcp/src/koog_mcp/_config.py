@@ -1,0 +1,181 @@
+"""Servers that are named in files: an `mcpServers` file, or an agent file."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import os
+import re
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, Self
+
+from koog import ConfigError, PluginHost, ToolSource
+from koog_mcp._client import McpClient, McpTool
+from koog_mcp._policy import Names, NeedsApproval, Policy
+
+MAX_FILE_BYTES = 16 * 2**20
+
+_VARIABLE = re.compile(r"\$\{(?:env:)?([^}:]+(?::[^-}][^}]*)?)(?::-([^}]*))?\}")
+_TYPES = ("stdio", "http", "streamablehttp", "sse")
+
+
+class McpConfig(ToolSource):
+    """The servers in an `mcpServers` JSON file. Their tools are called `<server>_<tool>`.
+
+    Args:
+        path: The file. `${NAME}` and `${NAME:-default}` in it are read from the environment.
+        servers: The servers to use, if not all that are enabled.
+        allow: As for `McpClient`, over the tools of all the servers.
+        deny: Likewise.
+        needs_approval: Likewise.
+        idempotent: Likewise.
+        timeout: Seconds that one request may take.
+        connect_timeout: Seconds for starting a server and the handshake.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        servers: Sequence[str] | None = None,
+        allow: Names = True,
+        deny: Names = False,
+        needs_approval: NeedsApproval = False,
+        idempotent: Names = False,
+        timeout: float = 300,
+        connect_timeout: float = 60,
+    ) -> None:
+        self._policy = Policy(allow, deny, needs_approval, idempotent)
+        entries = _read(path)
+        if servers is None:
+            servers = [name for name, entry in entries.items() if not entry.get("disabled")]
+        if not isinstance(servers, list | tuple) or not {*map(str, servers)} <= {*entries}:
+            raise ConfigError(f"servers is a list of names in {path}. Choose from: {[*entries]}.")
+        clients = {}
+        for name in servers:
+            try:
+                clients[name] = McpClient(
+                    **_options(entries[name]),
+                    name=name,
+                    prefix=f"{name}_",
+                    timeout=timeout,
+                    connect_timeout=connect_timeout,
+                )
+            except ConfigError as error:
+                raise ConfigError(f"{path}, server {name!r}: {error}") from error
+        self.clients: Mapping[str, McpClient] = MappingProxyType(clients)
+        """By the servers' names, for their resources and prompts."""
+
+    async def tools(self) -> list[McpTool]:
+        """Connect to all the servers at once, and return the allowed tools."""
+        listings = [client.tools() for client in self.clients.values()]
+        found: list[McpTool] = []
+        for listing in await asyncio.gather(*listings, return_exceptions=True):
+            if isinstance(listing, BaseException):
+                raise listing
+            found += listing
+        return self._policy.apply(found)
+
+    async def aclose(self) -> None:
+        """Disconnect from all the servers."""
+        await asyncio.gather(*[client.aclose() for client in self.clients.values()])
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    def __repr__(self) -> str:
+        return f"<McpConfig {[*self.clients]}>"
+
+
+def create(
+    host: PluginHost,
+    *,
+    command: Sequence[str] | None = None,
+    env: Mapping[str, str] | None = None,
+    cwd: str | None = None,
+    url: str | None = None,
+    headers: Mapping[str, str] | None = None,
+    sse: bool | None = None,
+    prefix: str | None = None,
+    config: str | None = None,
+    servers: Sequence[str] | None = None,
+    allow: Names = True,
+    deny: Names = False,
+    needs_approval: Names = False,
+    idempotent: Names = False,
+    timeout: float = 300,
+    connect_timeout: float = 60,
+) -> ToolSource:
+    """Make the source for `use = "mcp"`."""
+    place = dict(command=command, env=env, cwd=cwd, url=url, headers=headers, sse=sse)  # noqa: C408
+    given = {key: value for key, value in (place | {"prefix": prefix}).items() if value is not None}
+    terms: dict[str, Any] = {"allow": allow, "deny": deny, "needs_approval": needs_approval}
+    terms |= {"idempotent": idempotent, "timeout": timeout, "connect_timeout": connect_timeout}
+    if config is None:
+        if servers is not None or (command is None and url is None):
+            raise ConfigError('"mcp" needs a command, a url, or a config (which servers narrows).')
+        return McpClient(**_expand(given), **terms)
+    if given:
+        raise ConfigError(f"{min(given)} does not go with config, whose file sets up each server.")
+    return McpConfig(_expand(config), servers=servers, **terms)
+
+
+def _read(path: str | os.PathLike[str]) -> dict[str, dict[str, Any]]:
+    if not isinstance(path, str | os.PathLike):
+        raise ConfigError("config is the path of an mcpServers file.")
+    try:
+        with open(os.path.expanduser(path), "rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+        if len(content) > MAX_FILE_BYTES:
+            raise ConfigError(f"{path} is larger than 16 MB, the limit for an mcpServers file.")
+        document = json.loads(content)
+    except OSError as error:
+        raise ConfigError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError:  # the error holds the file, with its keys
+        raise ConfigError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (ValueError, RecursionError) as error:
+        raise ConfigError(
+            f"{path} is not valid JSON, which has no comments or trailing commas: {error}."
+        ) from None
+    found = isinstance(document, dict) and document.get("mcpServers", document.get("servers"))
+    if not (found and isinstance(found, dict) and all(isinstance(v, dict) for v in found.values())):
+        raise ConfigError(
+            f'{path} names no servers. Write {{"mcpServers": {{"NAME": {{"command": "…"}}}}}}.'
+        )
+    return found
+
+
+def _options(entry: dict[str, Any]) -> dict[str, Any]:
+    """Other programs keep their own settings in these files, so unknown keys are left alone."""
+    kind = re.sub("[-_]", "", str(entry.get("type") or "stdio").lower())
+    if kind not in _TYPES:
+        raise ConfigError(f"The type {entry['type']!r} is not one of stdio, http and sse.")
+    options = {key: entry.get(key) for key in ("env", "cwd", "headers")}
+    options["url"] = entry.get("url") or entry.get("serverUrl") or entry.get("httpUrl")
+    if (program := entry.get("command")) is not None:
+        if not isinstance(program, str) or not isinstance(entry.get("args") or [], list):
+            raise ConfigError("command is the program, as text, and args is a list of texts.")
+        options["command"] = [program, *(entry.get("args") or [])]
+    return {**_expand(options), "sse": kind == "sse"}
+
+
+def _expand(value: Any) -> Any:
+    if isinstance(value, str):
+        return _VARIABLE.sub(_variable, value)
+    if isinstance(value, list):
+        return [_expand(each) for each in value]
+    if isinstance(value, dict):
+        return {key: _expand(each) for key, each in value.items()}
+    return value
+
+
+def _variable(match: re.Match[str]) -> str:
+    name, default = match.groups()
+    value = os.environ.get(name) if default is None else os.environ.get(name) or default
+    if value is None:
+        raise ConfigError(f"{match[0]} needs the environment variable {name!r}. Set it.")
+    return value

@@ -1,0 +1,151 @@
+"""Tools, or an agent, for any MCP client."""
+
+from __future__ import annotations
+
+import asyncio
+import importlib
+import math
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, Unpack
+
+from koog import AIAgent, ConfigError, PluginHost, Tool, ToolSource
+from koog_mcp._served import ServedAgent, ServedTools
+from koog_mcp._settings import Settings
+
+if TYPE_CHECKING:
+    from koog_mcp._handlers import Handlers
+    from koog_mcp._http import HttpApp
+    from koog_server import Guard, GuardOptions
+
+
+class McpServer:
+    """Serves tools, or an agent as one tool.
+
+    Arguments are checked before a tool runs. A call that needs approval is put to the client's
+    user through MCP's elicitation, and does not run without a yes.
+
+    Args:
+        served: An agent; or a registry, or any other collection of tools, functions and sources.
+        name: What clients call the server.
+        instructions: What they may tell their model about it.
+        deps: A function, plain or async, that makes `deps` from the caller. The caller's `id` is
+            empty on stdio, and on a server with one token or none.
+        ask_client: Whether the client's user may decide on calls. If not, a tool that needs
+            approval is refused, and an agent stays paused until you resume it.
+        max_calls: The most calls at one time. More are refused.
+        drain_timeout: Seconds that running calls are given at shutdown.
+    """
+
+    def __init__(
+        self,
+        served: AIAgent | ToolSource | Iterable[Tool | ToolSource | Callable[..., Any]],
+        *,
+        name: str | None = None,
+        instructions: str | None = None,
+        deps: Callable[[Any], Any] | None = None,
+        ask_client: bool = True,
+        max_calls: int = 1000,
+        drain_timeout: float = 25,
+    ) -> None:
+        if deps is not None and not callable(deps):
+            raise ConfigError("deps is a function of the caller, such as lambda caller: database.")
+        if type(max_calls) is not int or max_calls < 1:
+            raise ConfigError(f"max_calls is a whole number above zero, not {max_calls!r}.")
+        if type(drain_timeout) not in (int, float) or not 0 <= drain_timeout < math.inf:
+            raise ConfigError(f"drain_timeout is a number of seconds, not {drain_timeout!r}.")
+        if type(ask_client) is not bool:
+            raise ConfigError(f"ask_client is true or false, not {ask_client!r}.")
+        offer = ServedAgent(served) if isinstance(served, AIAgent) else ServedTools(served)
+        self._settings = Settings(
+            offer, name or offer.name, instructions, deps, ask_client, max_calls, drain_timeout
+        )
+        self._app: HttpApp | None = None
+
+    async def serve(
+        self, *, port: int | None = None, address: str = "127.0.0.1", **guard: Unpack[GuardOptions]
+    ) -> None:
+        """Serve until SIGTERM, Ctrl-C or cancellation, and then drain.
+
+        Args:
+            port: Serve Streamable HTTP at `/mcp` on this port. Without one, serve on stdio.
+            address: Where to listen. Any but a loopback address needs authentication.
+            **guard: `token` and the other options of `koog_server.Guard`.
+        """
+        await asyncio.to_thread(importlib.import_module, "koog_mcp._handlers")
+        if port is not None:
+            await self._http().serve(address, port, guard)
+        elif address != "127.0.0.1":
+            raise ConfigError("Without a port, MCP is served on stdio. Give a port for HTTP.")
+        else:
+            from koog_mcp._stdio import serve_stdio
+
+            await serve_stdio(self._settings)
+
+    def asgi(self, **guard: Unpack[GuardOptions]) -> Guard:
+        """Return an ASGI application that answers at `/mcp`, or at the path where it is mounted.
+
+        The arguments are those of `koog_server.Guard`.
+        """
+        return self._http().guarded(guard)
+
+    async def handle(self, request: Mapping[str, Any]) -> dict[str, Any] | None:
+        """Answer one JSON-RPC request without a transport. A notification has no answer."""
+        await asyncio.to_thread(importlib.import_module, "koog_mcp._handlers")
+        return await self._handlers().handle(request)
+
+    async def aclose(self) -> None:
+        """Drain a mounted application's calls. What is served stays open."""
+        if self._app:
+            await self._app.aclose()
+
+    def __repr__(self) -> str:
+        return f"<McpServer {self._settings.name!r}>"
+
+    def _in_process(self) -> object:
+        return self._handlers().server
+
+    def _handlers(self) -> Handlers:
+        from koog_mcp._handlers import Handlers
+
+        return Handlers(self._settings)
+
+    def _http(self) -> HttpApp:
+        try:
+            from koog_mcp._http import HttpApp
+        except ModuleNotFoundError as error:
+            if error.name != "koog_server":
+                raise
+            raise ConfigError("To serve MCP over HTTP: pip install 'koog-mcp[http]'") from error
+        self._app = self._app or HttpApp(self._settings)
+        return self._app
+
+
+def create(
+    host: PluginHost,
+    *,
+    agent: AIAgent,
+    address: str = "127.0.0.1",
+    port: int | None = None,
+    token: str | Mapping[str, str] | None = None,
+    deps: Callable[[Any], Any] | None = None,
+    allowed_hosts: Iterable[str] = (),
+    allowed_origins: Iterable[str] = (),
+    expose: str = "agent",
+    ask_client: bool = True,
+    max_calls: int = 1000,
+) -> object:
+    """Make the server for `koog serve --protocol mcp`."""
+    if expose not in ("agent", "tools"):
+        raise ConfigError(f'expose is "agent" or "tools", not {expose!r}.')
+    server = McpServer(
+        agent if expose == "agent" else agent.tools,
+        deps=deps,
+        ask_client=ask_client,
+        max_calls=max_calls,
+    )
+    sites: dict[str, Any] = {"allowed_hosts": allowed_hosts, "allowed_origins": allowed_origins}
+    return SimpleNamespace(
+        serve=partial(server.serve, port=port, address=address, token=token, **sites)
+    )

@@ -1,0 +1,93 @@
+import json
+
+import pytest
+
+from koog import AIAgent, ConfigError, default_host
+from koog_mcp import McpConfig
+from koog_testing import MockClient, call
+from support.mcp_peer import command
+
+PROGRAM, *ARGS = command()
+PEER = {"command": PROGRAM, "args": ARGS}
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(content, encoding="utf-8"):
+        text = content if isinstance(content, str) else json.dumps(content, indent=2)
+        (tmp_path / "mcp.json").write_text(text, encoding, newline="\r\n")
+        return tmp_path / "mcp.json"
+
+    return write
+
+
+async def test_several_servers_get_prefixes_and_one_policy(write, monkeypatch):
+    monkeypatch.setenv("REGION", "north")
+    servers = {
+        "a": {**PEER, "env": {"WHERE": "${REGION}/${env:REGION}/${NOT_SET_AT_ALL:-x}"}},
+        "b": {**PEER, "type": "stdio", "autoApprove": []},
+        "off": {"command": "missing", "disabled": True},
+    }
+    path = write({"mcpServers": servers})
+    async with McpConfig(path, allow=["env", "b_pid"], needs_approval=["b_*"]) as config:
+        tools = [(each.name, each.needs_approval) for each in await config.tools()]
+        result = await config.clients["a"].call_tool("env", {"name": "WHERE"})
+    assert tools == [("a_env", False), ("b_pid", True), ("b_env", True)]
+    assert result["content"][0]["text"] == "north/north/x"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("key", ["mcpServers", "servers"])
+def test_files_as_editors_save_them(write, key, encoding):
+    servers = {"café": PEER, "web": {"type": "streamable-http", "url": "http://localhost:1/mcp"}}
+    assert [*McpConfig(write({key: servers}, encoding)).clients] == ["café", "web"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('{"mcpServers": {\n// mine\n}}', "no comments.*line 2"),
+        ("", "not valid JSON"),
+        ([], "names no servers"),
+        ({"mcpServers": {"a": "npx"}}, "names no servers"),
+        ({"mcpServers": {"a": {}}}, "server 'a': .*either a command or a url"),
+        ({"mcpServers": {"a": {"command": "x", "args": "-y"}}}, "args is a list"),
+        ({"mcpServers": {"a": {"type": "ws", "url": "ws://localhost"}}}, "'ws' is not one of"),
+        ({"mcpServers": {"a": {"command": "${NOT_SET_AT_ALL}"}}}, "'NOT_SET_AT_ALL'. Set it"),
+        ({"mcpServers": {"a": {"command": "${input:key}"}}}, "'input:key'"),
+    ],
+)
+def test_a_bad_file_names_the_cause(write, content, message):
+    with pytest.raises(ConfigError, match=message):
+        McpConfig(write(content))
+
+
+def test_servers_narrows_the_file(write):
+    path = write({"mcpServers": {"a": PEER, "broken": {}}})
+    assert [*McpConfig(path, servers=["a"]).clients] == ["a"]
+    with pytest.raises(ConfigError, match="Choose from: .'a', 'broken'"):
+        McpConfig(path, servers=["c"])
+
+
+async def test_an_agent_file_names_a_server(tmp_path, monkeypatch):
+    monkeypatch.setenv("REGION", "north")
+    (tmp_path / "agent.toml").write_text(
+        f'model = "mock:m"\n[[tools]]\nuse = "mcp"\ncommand = {json.dumps(command())}\n'
+        'env = { WHERE = "${REGION}" }\nallow = ["env"]\n'
+    )
+    model = MockClient([call("env", name="WHERE"), lambda r: r.messages[-1].tool_results[0].output])
+    async with AIAgent.from_file(tmp_path / "agent.toml", client=model) as agent:
+        assert await agent.run("where?") == "north"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "needs a command, a url, or a config"),
+        ({"config": "mcp.json", "url": "http://localhost"}, "url does not go with config"),
+        ({"config": "no-such-file.json"}, "Cannot read no-such-file.json"),
+    ],
+)
+def test_bad_options_in_an_agent_file(options, message):
+    with pytest.raises(ConfigError, match=message):
+        default_host().create("tools", "mcp", **options)
