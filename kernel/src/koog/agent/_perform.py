@@ -81,13 +81,14 @@ async def delegate(
         raise exceeded("depth", parent.run.limits.depth)
     scope = parent.child(parent.next_path())
     setup = await wiring.setup(parent.run.deps, output.schema)
-    scope.setup = attrs.evolve(setup, depth=parent.setup.depth + 1)
+    task = parent.setup.task if input is None else as_message(input)
+    scope.setup = attrs.evolve(setup, depth=parent.setup.depth + 1, task=task)
     if not handoff:
         scope.transcript = Transcript(messages, scope.path)
     inherited = [link.interceptor for link in parent.links]
     own = [link.interceptor for link in wiring.links if link.interceptor not in inherited]
     scope.links = links([*inherited, *own])
-    asked = as_message(input) if input is not None else Message.user()
+    asked = scope.context().input
     original: TurnResult[Any] | None = None
 
     async def core(request: RunRequest) -> TurnResult[Any]:

@@ -44,10 +44,10 @@ class RunRecord:
     boundary: int = 0
     """The `seq` of the last node boundary that can be restored."""
 
-    def count_reply(self, path: str, reply: Message) -> None:
+    def count_reply(self, path: str, reply: Message, *, aside: bool) -> None:
         if not is_interceptors(path):
             self.iterations += 1
-            self.text = reply.text or self.text
+            self.text = self.text if aside else reply.text or self.text
         for call in reply.tool_calls:
             self.results[call.id] = None
 
@@ -174,7 +174,7 @@ class History:
         reply = Message.from_json(entry.data["message"])
         if not entry.data.get("unpaid"):
             self.charge(run, reply, entry.time)
-        run.count_reply(entry.path, reply)
+        run.count_reply(entry.path, reply, aside="aside" in entry.data)
         self.call_ids.update(
             [c.id for each in (reply, *reply.alternatives) for c in each.tool_calls]
         )

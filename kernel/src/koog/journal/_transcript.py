@@ -91,6 +91,8 @@ class Transcript:
             self._request, self._requested = [], 0  # it may answer a call that was closed
         elif message.role is Role.USER:
             self._unanswered.append(message)
+        elif message.role is Role.ASSISTANT:
+            self._unanswered = []
         self.messages.append(message)
 
     def append_reply(self, reply: Message) -> None:

@@ -6,15 +6,16 @@ import base64
 import json
 import os
 import re
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping, Sequence
-from contextlib import aclosing, asynccontextmanager
-from typing import TYPE_CHECKING, Any
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Mapping, Sequence
+from contextlib import aclosing, asynccontextmanager, contextmanager
+from typing import TYPE_CHECKING, Any, cast
 
 from koog._loops import PerLoop
 from koog._support import shorten
 from koog.errors import (
     AuthenticationError,
     ConfigError,
+    KoogError,
     ProviderError,
     ProviderUnavailable,
     ResponseError,
@@ -22,6 +23,7 @@ from koog.errors import (
 from koog.llm import _failures
 from koog.llm._framing import Events, Lines, check_size
 from koog.llm._wire import dump_json
+from koog.prompt._part_json import DAMAGE
 
 if TYPE_CHECKING:
     import httpx
@@ -67,6 +69,7 @@ class Endpoint:
 
         from koog.llm._pool import Pool
 
+        _check_options(base_url, api_key, headers, timeout)
         self._provider = provider
         self._prefix = re.sub(r"\W", "_", provider).upper()
         self._key_variables = (f"{self._prefix}_API_KEY", *key_variables)
@@ -134,6 +137,20 @@ class Endpoint:
         wait = _failures.retry_after(headers)
         return kind(text, status=status, retry_after=wait, retryable=retryable)
 
+    @contextmanager
+    def decoding(self) -> Iterator[None]:
+        """Inside this block, a reply of the wrong shape raises `ResponseError`."""
+        try:
+            yield
+        except KoogError:
+            raise
+        except DAMAGE as error:
+            why = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+            raise ResponseError(
+                f"The reply from {self.base_url} is not in the format of {self._provider} "
+                f"({self._show(why)}). Check {self._prefix}_BASE_URL."
+            ) from None
+
     async def aclose(self) -> None:
         """Close the connections."""
         await self._pools.aclose()
@@ -153,7 +170,7 @@ class Endpoint:
                     f"{self.base_url} answered a streaming request without a stream."
                 )
             size = 0
-            async with aclosing(response.aiter_bytes()) as pieces:  # type: ignore[type-var]
+            async with aclosing(_pieces(response)) as pieces:
                 async for piece in pieces:
                     size = check_size(size + len(piece))
                     for frame in splitter.feed(piece):
@@ -238,9 +255,27 @@ class Endpoint:
         return shorten(" ".join(text[:4000].split()), 1000)
 
 
+def _check_options(base_url: object, api_key: object, headers: object, timeout: object) -> None:
+    """These may come from an agent file. No value is repeated, since it could be a secret."""
+    if not (isinstance(base_url, str | None) and isinstance(api_key, str | None)):
+        raise ConfigError("base_url and api_key must be text.")
+    if isinstance(timeout, bool) or not isinstance(timeout, int | float) or not timeout > 0:
+        raise ConfigError("timeout must be a number of seconds above zero.")
+    if headers is not None and not (
+        isinstance(headers, Mapping) and all(isinstance(x, str) for p in headers.items() for x in p)
+    ):
+        raise ConfigError("headers must be a table of texts.")
+
+
+def _pieces(response: httpx.Response) -> Any:
+    """The body's bytes. We ask for no compression, so httpx's decoding layers are rarely needed."""
+    is_encoded = "content-encoding" in response.headers
+    return response.aiter_bytes() if is_encoded else aiter(cast(Any, response.stream))
+
+
 async def _read(response: httpx.Response) -> bytes:
     pieces, size = [], 0
-    async for piece in response.aiter_bytes():
+    async for piece in _pieces(response):
         size = check_size(size + len(piece))
         pieces.append(piece)
     return b"".join(pieces)

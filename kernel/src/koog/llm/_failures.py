@@ -10,7 +10,7 @@ from typing import Any
 from koog import errors
 
 _OVERFLOW = (
-    r"context[_ ](length|size|window)|prompt is too long|input is too long|too many tokens"
+    r"context[_ ](length|size|window|limit)|(prompt|input) is too long|too many tokens"
     r"|exceeds the maximum number of tokens|too large for model|range of input length"
 )
 _BAD_KEY = r"api[_ ]key[_ ](not valid|invalid|expired)|invalid[_ ]api[_ ]key"

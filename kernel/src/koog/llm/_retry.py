@@ -5,14 +5,14 @@ from __future__ import annotations
 import asyncio
 import itertools
 import re
-from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
 from contextlib import aclosing
 from random import Random
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import attrs
 
-from koog._support import get_logger
+from koog._support import check_keys, get_logger
 from koog.errors import ConfigError, ProviderError
 from koog.llm._client import DelegatingClient, LLMClient, ModerationResult
 from koog.llm._model import LLModel
@@ -50,8 +50,26 @@ class RetryConfig:
     patterns: Sequence[RetryPattern] = ()
 
     def __attrs_post_init__(self) -> None:
+        for name in attrs.fields_dict(RetryConfig).keys() - {"patterns"}:
+            if type(value := getattr(self, name)) not in (int, float) or not value >= 0:
+                raise ConfigError(f"retry.{name} must be a number from 0 up, not {value!r}.")
         if self.max_attempts < 1:
             raise ConfigError("max_attempts counts the first attempt, so it is at least 1.")
+
+    @classmethod
+    def of(cls, setting: RetryConfig | bool | Mapping[str, Any] | None) -> RetryConfig:
+        """Read a provider's `retry` option: a config, on or off, or a table of these fields."""
+        if isinstance(setting, RetryConfig):
+            return setting
+        if isinstance(setting, bool | None):
+            return cls.disabled() if setting is False else cls()
+        if not isinstance(setting, Mapping):
+            raise ConfigError("retry must be true, false, or a table such as { max_attempts = 5 }.")
+        check_keys(setting, attrs.fields_dict(cls), "retry")
+        patterns = setting.get("patterns", [])
+        if not isinstance(patterns, list) or not all(type(p) in (str, int) for p in patterns):
+            raise ConfigError("retry.patterns must be a list of texts and HTTP statuses.")
+        return cls(**{**setting, "patterns": [RetryPattern(each) for each in patterns]})
 
     @classmethod
     def disabled(cls) -> RetryConfig:

@@ -13,6 +13,7 @@ import attrs
 from koog._support import suggest
 from koog.errors import ConfigError
 from koog.journal import Charge, ContextState
+from koog.journal._history import as_message
 from koog.llm import LLMClient, LLModel, resolve_model
 from koog.plugins import PluginHost
 from koog.prompt import (
@@ -31,7 +32,7 @@ from koog.run._scope import Scope
 from koog.run._step import take_step
 from koog.run._together import together
 from koog.run._tool_call import call_tool
-from koog.tools import ToolContext, ToolDescriptor, to_json
+from koog.tools import Tool, ToolContext, ToolDescriptor, to_json
 
 T = TypeVar("T")
 
@@ -91,6 +92,15 @@ class RunContext(ToolContext):
     def tool_names(self) -> list[str]:
         """The tools that the model is offered."""
         return [tool.name for tool in self._scope.setup.tools]
+
+    def get_tool(self, name: str) -> Tool | None:
+        """Return the tool called `name`, if the model is offered one."""
+        return self._scope.setup.tools.get_tool(name)
+
+    @property
+    def input(self) -> Message:
+        """What this agent was asked: the run's input, or a sub-agent's task."""
+        return self._scope.setup.task or as_message(self._scope.run.record.input)
 
     @property
     def messages(self) -> tuple[Message, ...]:
@@ -257,7 +267,7 @@ class RunContext(ToolContext):
     def _describe(self, names: Iterable[str]) -> list[ToolDescriptor]:
         found = []
         for name in names:
-            if (tool := self._scope.setup.tools.get_tool(name)) is None:
+            if (tool := self.get_tool(name)) is None:
                 raise ConfigError(
                     f"The agent has no tool {name!r}. {suggest(name, self.tool_names)}"
                 )

@@ -136,7 +136,7 @@ class _ModelCall:
             run.history.charge(run.record, reply, time.time())
         else:
             data["unpaid"] = True
-        run.record.count_reply(self.path, reply)
+        run.record.count_reply(self.path, reply, aside=request.aside)
         scope.catch_up(self.path)
         if request.aside:
             data |= {"aside": True, "name": "aside"}

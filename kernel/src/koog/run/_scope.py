@@ -39,6 +39,7 @@ class Setup:
     host: PluginHost
     resolve: Callable[[str | LLModel], tuple[LLMClient, LLModel]]
     depth: int = 0
+    task: Message | None = None
 
 
 @attrs.define
