@@ -24,13 +24,16 @@ from support.programs import free_port, need
 
 
 class PostgresServer:
-    """Keyword arguments are server settings, such as `max_connections=20`."""
+    """Keyword arguments are server settings, such as `max_connections=20`.
+
+    `fsync` is off, which only a power cut would show. Turn it on to measure anything.
+    """
 
     password = "pw-4f9c2e71"
 
     def __init__(self, **settings):
         self._programs = {name: need(name) for name in ("initdb", "postgres")}
-        self._settings = {"shared_buffers": "32MB", **settings}
+        self._settings = {"shared_buffers": "32MB", "fsync": "off", **settings}
         self._names = (f"db{number}" for number in itertools.count(1))
         self._process = None
         self.port = free_port()

@@ -14,6 +14,7 @@ from psycopg.conninfo import conninfo_to_dict
 
 from koog.errors import ConfigError
 
+_URL = re.compile(r"(?i)postgres(?:ql)?://([^@/]*@)?([^?]*)(?:\?(.*))?")
 _OURS = {"lease": (20, 0.1, 86_400), "timeout": (30, 0.1, 86_400), "pool_size": (5, 1, 1000)}
 _DEFAULTS = {
     "fallback_application_name": "koog",
@@ -25,7 +26,7 @@ _DEFAULTS = {
 }
 _MALFORMED = (
     "The PostgreSQL URL is malformed or has an unknown option. Write "
-    "postgresql://user:password@host:5432/database, and percent-encode any @ / ? % or space in "
+    "postgresql://user:password@host:5432/database, and percent-encode any @ / % or space in "
     "the password. The options are lease, timeout, pool_size and those of libpq."
 )
 
@@ -46,10 +47,10 @@ class Settings:
 
 
 def parse(url: str, *, lease: float | None = None) -> Settings:
-    found = isinstance(url, str) and re.fullmatch(r"(?i)postgres(?:ql)?://(.*)", url.strip())
+    found = isinstance(url, str) and _URL.fullmatch(url.strip())
     if not found:
         raise ConfigError(_MALFORMED)
-    rest, _, query = found[1].partition("?")
+    user, place, query = found.groups("")
     ours: dict[str, object] = {}
     theirs = []
     for pair in filter(None, query.split("&")):
@@ -60,12 +61,11 @@ def parse(url: str, *, lease: float | None = None) -> Settings:
             theirs.append(pair)
     if lease is not None:
         ours["lease"] = lease
-    parameters = _libpq(f"postgresql://{rest}{'?' * bool(theirs)}{'&'.join(theirs)}")
+    parameters = _libpq(f"postgresql://{user}{place}{'?' * bool(theirs)}{'&'.join(theirs)}")
     # An unescaped @ or / in a password leaves a piece of it in the host, port or database.
     if (
         parameters is None
-        or "@" in rest.partition("/")[2]
-        or rest.count("@") > 1
+        or "@" in place
         or not re.fullmatch(r"[0-9,]*", parameters.get("port", ""))
     ):
         raise ConfigError(_MALFORMED)
