@@ -1,1 +1,13 @@
 """The entry point of koog-compaction. It imports nothing but the kernel."""
+
+from koog import hookimpl
+
+
+@hookimpl
+def koog_interceptors() -> dict[str, str]:
+    return {"compaction": "koog_compaction._factories:interceptor"}
+
+
+@hookimpl
+def koog_node_kinds() -> dict[str, str]:
+    return {"compact": "koog_compaction._factories:node"}

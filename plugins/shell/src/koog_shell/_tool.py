@@ -1,0 +1,103 @@
+"""The tool that the model calls."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from koog import ConfigError, PluginHost, Tool, ToolContext, ToolDescriptor, ToolError, ToolOutput
+from koog.tools import Approval, UserRequest
+from koog_shell._allow import AllowList
+from koog_shell._executor import MAX_OUTPUT, TIMEOUT, LocalShellExecutor, ShellExecutor
+
+MAX_COMMAND = 100_000
+
+_DESCRIPTION = (
+    "Run a command line in a new POSIX shell, and return its output. It has no input, nothing "
+    "carries over to the next command, and background jobs end with it."
+)
+_SCHEMA = {
+    "type": "object",
+    "properties": {"command": {"type": "string", "description": "The command line."}},
+    "required": ["command"],
+    "additionalProperties": False,
+}
+
+
+class ExecuteShellCommandTool(Tool):
+    """Runs a shell command, once a person has approved it.
+
+    Args:
+        executor: What runs it. By default, a `LocalShellExecutor`.
+        allow: Commands that need no approval, by their first words, such as `"git status"`. Only
+            a single command is covered: no chain, pipe, redirection, variable or substitution.
+        needs_approval: Whether other commands wait for a person. With `False` they are refused if
+            there is an allow-list, and run unchecked if there is none.
+    """
+
+    def __init__(
+        self,
+        executor: ShellExecutor | None = None,
+        *,
+        allow: Iterable[str] | None = None,
+        needs_approval: Approval = True,
+    ) -> None:
+        if not (isinstance(needs_approval, bool) or callable(needs_approval)):
+            raise ConfigError(f"needs_approval must be true or false, not {needs_approval!r}.")
+        self._executor = executor or LocalShellExecutor()
+        self._allowed = None if allow is None else AllowList(allow)
+        description = f"{_DESCRIPTION} {self._rule()}".strip()
+        super().__init__(
+            ToolDescriptor("execute_shell_command", description, _SCHEMA),
+            needs_approval=needs_approval,
+        )
+
+    async def ask(self, arguments: Mapping[str, Any], context: ToolContext) -> UserRequest | None:
+        """Return the question for a person, unless the allow-list covers the command."""
+        if self._covers(arguments["command"]):
+            return None
+        return await super().ask(arguments, context)
+
+    async def execute(self, arguments: Mapping[str, Any], context: ToolContext) -> ToolOutput:
+        """Run the command. Any ending but exit code 0 is an error result."""
+        command = arguments["command"]
+        if not self._covers(command) and self._allowed is not None and not self.needs_approval:
+            raise ToolError(f"The command is not allowed, and was not run. {self._rule()}".strip())
+        result = await self._executor.execute(command)
+        if result.exit_code == 0:
+            return ToolOutput(result.output or "[No output.]")
+        if result.exit_code is None:
+            ending = "Timed out and was stopped. What it had done by then stays done"
+        elif result.exit_code < 0:
+            ending = f"Ended by signal {-result.exit_code}"
+        else:
+            ending = f"Exit code {result.exit_code}"
+        return ToolOutput(f"[{ending}.]\n{result.output}", is_error=True)
+
+    def _covers(self, command: str) -> bool:
+        """Whether the allow-list covers it. What could never run is refused before anyone asks."""
+        if not command.strip() or "\0" in command or len(command) > MAX_COMMAND:
+            raise ToolError(f"A command has 1 to {MAX_COMMAND:,} characters, and no NUL.")
+        return self._allowed is not None and self._allowed.covers(command)
+
+    def _rule(self) -> str:
+        if self._allowed is None or not self._allowed.entries:
+            return ""
+        return (
+            "These commands are always allowed, one at a time, with plain or quoted arguments and "
+            f"no operators, variables or backslashes: {', '.join(self._allowed.entries)}."
+        )
+
+
+def create(
+    host: PluginHost,
+    allow: list[str] | None = None,
+    needs_approval: bool = True,
+    cwd: str | None = None,
+    timeout: float = TIMEOUT,
+    max_output: int = MAX_OUTPUT,
+    env: Mapping[str, str] | None = None,
+    pass_env: Iterable[str] = (),
+) -> list[Tool]:
+    executor = LocalShellExecutor(
+        cwd, timeout=timeout, max_output=max_output, env=env, pass_env=pass_env
+    )
+    return [ExecuteShellCommandTool(executor, allow=allow, needs_approval=needs_approval)]
