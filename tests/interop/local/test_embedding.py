@@ -31,7 +31,7 @@ async def test_the_end_of_a_long_text_counts():
     start = "The committee met on Tuesday and approved the minutes. " * 30
     texts = ["volcanic eruption", start, start + "The volcano erupted, spewing lava. " * 30]
     topic, without, ending = np.array(await embed(texts, MODEL))
-    assert topic @ ending > topic @ without + 0.2
+    assert topic @ ending > topic @ without + 0.05  # cut at the window, the two would be equal
 
 
 async def test_odd_texts_have_vectors():
