@@ -1,11 +1,29 @@
 """Serve an agent over HTTP.
 
-To serve an application of your own as safely: `await Listener(Guard(app, token=…)).serve()`.
+`AgentEndpoint` is all that most programs need. The other names are for a server of your own:
+`await Listener(Guard(app, token=…)).serve()` gives any ASGI application the same safe defaults.
 """
 
+from koog_server._bodies import read_decisions
 from koog_server._caller import Caller
+from koog_server._endpoint import AgentEndpoint, AgentResponse
 from koog_server._guard import Guard, GuardOptions
 from koog_server._listen import Listener
 from koog_server._refusal import Refusal
+from koog_server._runner import Runner
+from koog_server._served import ServedRun
+from koog_server._service import Service
 
-__all__ = ["Caller", "Guard", "GuardOptions", "Listener", "Refusal"]
+__all__ = [
+    "AgentEndpoint",
+    "AgentResponse",
+    "Caller",
+    "Guard",
+    "GuardOptions",
+    "Listener",
+    "Refusal",
+    "Runner",
+    "ServedRun",
+    "Service",
+    "read_decisions",
+]

@@ -9,8 +9,10 @@ from urllib.parse import quote
 import attrs
 
 from koog import ConfigError
+from koog_server._refusal import Refusal
 
 SCOPE_KEY = "koog.caller"
+MAX_ID = 200
 
 
 @attrs.frozen
@@ -22,8 +24,15 @@ class Caller:
 
     @property
     def prefix(self) -> str:
-        """What this caller's session ids start with in the store. The owner sees them all."""
+        """What this caller's session ids start with in the store. The owner has no prefix."""
         return f"{quote(self.id, safe='@', errors='surrogatepass')}/" if self.id else ""
+
+    def session(self, id: str) -> str:
+        """Return the store's id for the session that this caller calls `id`."""
+        if not is_session_id(id):
+            rule = f"1 to {MAX_ID} printable characters, with no slash and not only dots"
+            raise Refusal(400, "bad_request", f"A session id has {rule}.")
+        return self.prefix + id
 
     @classmethod
     def of(cls, scope: Mapping[str, Any]) -> Caller:
@@ -32,3 +41,10 @@ class Caller:
         if not isinstance(caller, Caller):
             raise ConfigError("This request has no caller. Wrap the application in a Guard.")
         return caller
+
+
+def is_session_id(id: str) -> bool:
+    """Without a slash, an id cannot reach into another caller's prefix, or the server's own."""
+    thread = len(id.rpartition("~")[2]) + 1 if "~" in id else 0  # a fork's id is longer
+    is_short = len(id) - min(thread, 17) <= MAX_ID
+    return is_short and id.isprintable() and "/" not in id and bool(id.strip("."))

@@ -20,6 +20,8 @@ from koog_server._refusal import Refusal
 
 Authenticate: TypeAlias = Callable[[HTTPConnection], str | Awaitable[str | None] | None]
 
+MAX_BODY = 32 * 2**20
+
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+))(?::\d{1,5})?")
 _ORIGIN = re.compile(rf"[a-z][a-z0-9+.-]*://{_HOST.pattern}")
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip")
@@ -61,7 +63,7 @@ class Guard:
         authenticate: Authenticate | None = None,
         allowed_hosts: Iterable[str] = (),
         allowed_origins: Iterable[str] = (),
-        max_body: int = 32 * 2**20,
+        max_body: int = MAX_BODY,
         public: Iterable[str] = (),
     ) -> None:
         if token is not None and authenticate is not None:

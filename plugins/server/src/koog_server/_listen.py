@@ -8,7 +8,7 @@ import socket
 import sys
 import threading
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import uvicorn
 
@@ -65,6 +65,7 @@ class Listener:
             proxy_headers=self._app.authenticates,
             timeout_graceful_shutdown=_LAST_BYTES_SECONDS,
         )
+        _allow_many_connections()
         server, signalled = _Uvicorn(config), asyncio.Event()
         with await asyncio.to_thread(self._bind) as listening, _signals(signalled):
             serving = asyncio.create_task(server.serve([listening]))
@@ -148,3 +149,15 @@ async def _either(
         await asyncio.wait([work, waiting], return_when=asyncio.FIRST_COMPLETED)
     finally:
         waiting.cancel()
+
+
+def _allow_many_connections() -> None:
+    """A stream takes two sockets, and many systems start a process with room for 1,024 or 256."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = 65_536 if hard == resource.RLIM_INFINITY else min(hard, 65_536)
+        if 0 < soft < wanted:
+            with suppress(ValueError, OSError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

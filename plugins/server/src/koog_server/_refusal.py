@@ -1,14 +1,36 @@
-"""An error whose text is meant for the caller."""
+"""What callers are told when something goes wrong."""
+
+from __future__ import annotations
 
 from starlette.responses import JSONResponse
 
-from koog import KoogError
+from koog import KoogError, errors
 
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
     429: {"Retry-After": "1"},
     503: {"Retry-After": "1"},
 }
+
+# The first match counts. An error's own text may hold anything, so none of it is passed on.
+_TOLD: tuple[tuple[type[BaseException], int, str, str], ...] = (
+    (errors.SessionNotFound, 404, "not_found", "There is no such session. Check the id."),
+    (errors.SessionBusy, 409, "busy", "The session has a run in progress. Join it, or wait."),
+    (errors.RunPaused, 409, "paused", "The session waits for decisions. Send them, or cancel."),
+    (
+        errors.DecisionError,
+        400,
+        "bad_decision",
+        "A decision names no pending call, or changes one.",
+    ),
+    (errors.SessionError, 409, "not_resumable", "That run cannot be resumed. Send a new message."),
+    (errors.RunCancelled, 409, "cancelled", "The run was cancelled."),
+    (errors.AgentStopped, 503, "interrupted", "The run was interrupted. Join its session again."),
+    (errors.LimitExceeded, 422, "limit", "The run reached one of the agent's limits."),
+    (errors.ContextOverflow, 422, "too_long", "The conversation does not fit the model."),
+    (errors.ModelRefused, 422, "refused", "The model refused to answer."),
+    (errors.ModelError, 502, "model", "The model gave no usable reply. The server's log says why."),
+)
 
 
 class Refusal(KoogError):
@@ -18,6 +40,16 @@ class Refusal(KoogError):
         super().__init__(message)
         self.status, self.code = status, code
 
+    @classmethod
+    def of(cls, error: BaseException) -> Refusal:
+        """Return what a caller may be told of `error`."""
+        if isinstance(error, Refusal):
+            return error
+        for kind, status, code, message in _TOLD:
+            if isinstance(error, kind):
+                return cls(status, code, message)
+        return cls(500, "internal", "The request failed. The server's log says why.")
+
     def to_json(self) -> dict[str, dict[str, str]]:
         """Return the body of the response, in the shape that OpenAI's clients also read."""
         message = str(self).encode(errors="replace").decode()
@@ -26,3 +58,7 @@ class Refusal(KoogError):
     def response(self) -> JSONResponse:
         """Return the HTTP response."""
         return JSONResponse(self.to_json(), self.status, _HEADERS.get(self.status))
+
+
+def bad_request(message: str) -> Refusal:
+    return Refusal(400, "bad_request", message)

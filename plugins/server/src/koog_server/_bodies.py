@@ -1,0 +1,95 @@
+"""Reading requests. The schemas here both check them and describe them in OpenAPI."""
+
+from __future__ import annotations
+
+import base64
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from koog import Answer, Attachment, Deny, Message
+from koog.errors import ValidationError
+from koog.journal import Decision
+from koog.tools import check_json
+from koog_server._caller import MAX_ID
+from koog_server._refusal import bad_request
+
+TEXT = {"type": "string"}
+
+
+def record(required: Mapping[str, Any], **optional: Any) -> dict[str, Any]:
+    properties = {**required, **optional}
+    rules = {"required": list(required), "additionalProperties": False}
+    return {"type": "object", "properties": properties, **rules}
+
+
+def _maybe(kind: str, description: str, **rules: Any) -> dict[str, Any]:
+    return {"type": [kind, "null"], "description": description, **rules}
+
+
+_DELIVERY = {
+    "stream": _maybe("boolean", "Answer with server-sent events."),
+    "background": _maybe("boolean", "Answer 202 as soon as the run has begun."),
+}
+_DECISION = {"anyOf": [{"type": "boolean"}, record({"deny": TEXT}), record({"answer": {}})]}
+_DECISIONS = {"type": "object", "additionalProperties": _DECISION, "description": "By call id."}
+_ATTACHMENT = record({"media_type": TEXT, "data": TEXT | {"contentEncoding": "base64"}}, name=TEXT)
+
+MESSAGE = record(
+    {"message": TEXT},
+    attachments=_maybe("array", "Images, audio and documents.", items=_ATTACHMENT),
+    session=_maybe("string", "The conversation to continue or begin."),
+    request_id=_maybe("string", "Repeating it joins that run.", minLength=1, maxLength=MAX_ID),
+    discard_pending=_maybe("boolean", "Take the message although calls wait for decisions."),
+    **_DELIVERY,
+)
+RESUME = record({}, decisions=_DECISIONS, **_DELIVERY)
+
+
+def read_json(body: bytes, schema: Mapping[str, Any]) -> dict[str, Any]:
+    try:
+        value: dict[str, Any] = json.loads(body or b"{}")
+    except (ValueError, RecursionError) as error:
+        reason = "it is nested too deeply" if isinstance(error, RecursionError) else error
+        raise bad_request(f"The body is not JSON: {reason}.") from error
+    _check(value, schema)
+    return value
+
+
+def read_input(body: Mapping[str, Any]) -> str | Message:
+    text: str = body["message"]
+    files = [attachment(**each) for each in body.get("attachments") or ()]
+    if not text.strip() and not files:
+        raise bad_request("message is empty. Send some text.")
+    return Message.user(*filter(None, [text]), *files) if files else text
+
+
+def attachment(media_type: str, data: str, name: str | None = None) -> Attachment:
+    try:
+        content = base64.b64decode("".join(data.split()), validate=True)
+    except ValueError as error:
+        raise bad_request("An attachment's data is not base64.") from error
+    return Attachment(media_type, content, name=name)
+
+
+def read_decisions(value: Any) -> dict[str, Decision]:
+    """Read call ids mapped to `true`, `false`, `{"deny": reason}` or `{"answer": value}`.
+
+    Raises:
+        Refusal: If `value` has another shape.
+    """
+    _check({"decisions": value}, RESUME)
+    return {id: _decision(each) for id, each in value.items()}
+
+
+def _decision(value: bool | Mapping[str, Any]) -> Decision:
+    if isinstance(value, bool):
+        return value
+    return Deny(value["deny"]) if "deny" in value else Answer(value["answer"])
+
+
+def _check(value: Any, schema: Mapping[str, Any]) -> None:
+    try:
+        check_json(value, schema)
+    except ValidationError as error:
+        raise bad_request(str(error)) from error

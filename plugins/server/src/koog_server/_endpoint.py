@@ -1,0 +1,142 @@
+"""An agent as an ASGI application, and the protocol `http`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import AsyncIterator, Iterable, Mapping
+from typing import Any, Unpack
+
+import attrs
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from koog import AIAgent, PluginHost
+from koog_server._bodies import MESSAGE, read_json
+from koog_server._caller import Caller
+from koog_server._chat import Chat
+from koog_server._guard import MAX_BODY, Authenticate, GuardOptions
+from koog_server._listen import Listener
+from koog_server._openapi import describe
+from koog_server._refusal import Refusal
+from koog_server._responses import EventStream, Json, frame
+from koog_server._routes import Routes
+from koog_server._runner import MakeDeps, Runner
+from koog_server._service import Service
+
+_OWNER = Caller()
+
+
+@attrs.frozen
+class AgentResponse:
+    """What `AgentEndpoint.handle` answers."""
+
+    status: int
+    body: Mapping[str, Any]
+
+
+class AgentEndpoint(Service):
+    """An ASGI application that serves an agent: messages, sessions, and OpenAI's chat API.
+
+    Args:
+        agent: The agent.
+        deps: Makes a run's `deps` from its `Caller` and its session's metadata. Plain or async.
+        max_runs: The most runs at once. More get 429.
+        drain_seconds: How long a shutdown waits for runs to reach a point to resume from.
+        **guard: Who may call, as in `Guard`. The default is this machine only.
+    """
+
+    def __init__(
+        self,
+        agent: AIAgent,
+        *,
+        deps: MakeDeps | None = None,
+        max_runs: int = 1000,
+        drain_seconds: float = 25,
+        **guard: Unpack[GuardOptions],
+    ) -> None:
+        runner = Runner(agent, "http", deps=deps, max_runs=max_runs, drain_seconds=drain_seconds)
+        self._runner, self._has_token = runner, guard.get("token") is not None
+        self._routes = routes = Routes(runner)
+        chat = Chat(runner)
+        table = [
+            Route("/", routes.send, methods=["POST"]),
+            Route("/sessions", routes.index),
+            Route("/sessions/{session}", routes.read),
+            Route("/sessions/{session}", routes.delete, methods=["DELETE"]),
+            Route("/sessions/{session}/events", routes.events),
+            Route("/sessions/{session}/resume", routes.resume, methods=["POST"]),
+            Route("/sessions/{session}/cancel", routes.cancel, methods=["POST"]),
+            Route("/v1/chat/completions", chat.complete, methods=["POST"]),
+            Route("/v1/models", chat.models),
+            Route("/health", routes.health),
+            Route("/openapi.json", self._describe),
+        ]
+        super().__init__(table, public=["/health"], **guard)
+
+    def open(self) -> None:
+        self._runner.open()
+
+    async def drain(self) -> None:
+        await self._runner.drain()
+
+    async def handle(self, body: str | bytes, caller: Caller = _OWNER) -> AgentResponse:
+        """Answer the body of a `POST /` from a route of your own. No guard is applied."""
+        response = await self._answer(body, caller, stream=False)
+        return AgentResponse(response.status_code, json.loads(bytes(response.body)))
+
+    async def handle_sse(self, body: str | bytes, caller: Caller = _OWNER) -> AsyncIterator[str]:
+        """Like `handle`, but yield server-sent events. A refused request gives one, `error`."""
+        response = await self._answer(body, caller, stream=True)
+        if isinstance(response, EventStream):
+            async for frames in response.body_iterator:
+                yield str(frames)
+        else:
+            yield frame("error", json.loads(bytes(response.body)))
+
+    async def _answer(self, body: str | bytes, caller: Caller, *, stream: bool) -> Response:
+        content = body.encode(errors="surrogatepass") if isinstance(body, str) else body
+        try:
+            return await self._routes.answer(
+                caller, read_json(content, MESSAGE) | {"stream": stream}
+            )
+        except Refusal as refusal:
+            return refusal.response()
+
+    async def _describe(self, request: Request) -> Response:
+        agent, root = self._runner.agent, request.scope.get("root_path", "")
+        return Json(await run_in_threadpool(describe, agent, root, has_token=self._has_token))
+
+
+def create(
+    host: PluginHost,
+    *,
+    agent: AIAgent,
+    address: str = "127.0.0.1",
+    port: int = 8000,
+    token: str | Mapping[str, str] | None = None,
+    authenticate: Authenticate | str | None = None,
+    deps: MakeDeps | str | None = None,
+    allowed_hosts: Iterable[str] = (),
+    allowed_origins: Iterable[str] = (),
+    max_body: int = MAX_BODY,
+    max_runs: int = 1000,
+    drain_seconds: float = 25,
+) -> Listener:
+    """Make the server for `koog serve`. A function may be named as `"module:attribute"`."""
+    make = host.resolve("protocols", deps) if isinstance(deps, str) else deps
+    if isinstance(authenticate, str):
+        authenticate = host.resolve("protocols", authenticate)
+    endpoint = AgentEndpoint(
+        agent,
+        deps=make,
+        max_runs=max_runs,
+        drain_seconds=drain_seconds,
+        token=token,
+        authenticate=authenticate,
+        allowed_hosts=allowed_hosts,
+        allowed_origins=allowed_origins,
+        max_body=max_body,
+    )
+    return endpoint.listener(address, port)

@@ -1,0 +1,183 @@
+"""The routes for messages and sessions."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Mapping
+from typing import Any
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from koog import Session, SessionStatus, TurnResult, errors
+from koog.run import TurnStarted
+from koog_server._bodies import MESSAGE, RESUME, read_decisions, read_input, read_json
+from koog_server._caller import Caller, is_session_id
+from koog_server._refusal import Refusal, bad_request
+from koog_server._responses import KEEP_ALIVE, EventStream, Json, frame
+from koog_server._runner import Runner
+from koog_server._served import ServedRun
+from koog_server._views import show_event, show_outcome, show_session
+
+MAX_PAGE = 1000
+_POLL_SECONDS = 1.0
+
+
+class Routes:
+    def __init__(self, runner: Runner) -> None:
+        self._runner, self._agent = runner, runner.agent
+
+    async def health(self, request: Request) -> Response:
+        if self._runner.is_draining:
+            return Json({"status": "draining"}, 503)
+        return Json({"status": "ok"})
+
+    async def send(self, request: Request) -> Response:
+        body = _with_accept(read_json(await request.body(), MESSAGE), request)
+        return await self.answer(Caller.of(request), body)
+
+    async def answer(self, caller: Caller, body: Mapping[str, Any]) -> Response:
+        session = body.get("session")
+        if session is None and body.get("request_id"):
+            raise bad_request("A request_id is remembered by a session. Send session too.")
+        if session is None and (body.get("stream") or body.get("background")):
+            session = os.urandom(12).hex()  # so that it can be joined
+        return await self._start(
+            caller,
+            session,
+            body,
+            input=read_input(body),
+            request_id=body.get("request_id"),
+            discard_pending=bool(body.get("discard_pending")),
+        )
+
+    async def resume(self, request: Request) -> Response:
+        body = _with_accept(read_json(await request.body(), RESUME), request)
+        decisions = read_decisions(body.get("decisions", {}))
+        return await self._start(*_address(request), body, decisions=decisions)
+
+    async def events(self, request: Request) -> Response:
+        caller, session = _address(request)
+        if run := await self._runner.join(caller, session):
+            return EventStream(frames(run, request.headers.get("last-event-id", "")))
+        found = await self._agent.session(caller.session(session))
+        return EventStream(self._from_journal(caller, session, found))
+
+    async def cancel(self, request: Request) -> Response:
+        await self._runner.cancel(*_address(request))
+        return await self.read(request)
+
+    async def read(self, request: Request) -> Response:
+        caller, session = _address(request)
+        return Json(show_session(await self._agent.session(caller.session(session)), caller))
+
+    async def delete(self, request: Request) -> Response:
+        caller, session = _address(request)
+        stored, sessions = caller.session(session), self._agent.sessions
+        thread = await sessions.get(stored)
+        while thread.id != stored and (parent := thread.parent_thread_id):
+            await sessions.delete(thread.id)  # what the conversation was compacted into
+            thread = await sessions.get(parent, follow=False)
+        await sessions.delete(stored)
+        return Response(status_code=204)
+
+    async def index(self, request: Request) -> Response:
+        prefix, query = Caller.of(request).prefix, request.query_params
+        limit, cursor = query.get("limit", "100"), query.get("cursor") or None
+        if not (limit.isdecimal() and 1 <= float(limit) <= MAX_PAGE):
+            raise bad_request(f"limit must be a whole number from 1 to {MAX_PAGE}.")
+        found = list[dict[str, Any]]()
+        while room := int(float(limit)) - len(found):
+            try:
+                page = await self._agent.sessions.list(limit=room, cursor=cursor, prefix=prefix)
+            except errors.StoreError as error:
+                await self._agent.sessions.list(limit=1)  # this raises if the store is at fault
+                raise bad_request("cursor must be that of an earlier page.") from error
+            found += [
+                {"session": id, "created": each.created, "updated": each.updated}
+                for each in page.sessions
+                if is_session_id(id := each.id.removeprefix(prefix))
+            ]
+            if (cursor := page.cursor) is None:
+                break
+        return Json({"sessions": found, "cursor": cursor})
+
+    async def _start(
+        self, caller: Caller, session: str | None, body: Mapping[str, Any], **options: Any
+    ) -> Response:
+        try:
+            run = await self._runner.start(caller, session, **options)
+        except errors.RunPaused as paused:
+            return Json(Refusal.of(paused).to_json() | show_outcome(paused, session or "")[1], 409)
+        if body.get("stream"):
+            return EventStream(frames(run))
+        if body.get("background"):
+            return Json({"status": "running", "session": run.session}, 202)
+        outcome = await run.wait()
+        status = 202 if isinstance(outcome, errors.RunPaused) else 200
+        if not isinstance(outcome, TurnResult | errors.RunPaused):
+            status = Refusal.of(outcome).status
+        return Json(show_outcome(outcome, run.session)[1], status)
+
+    async def _from_journal(
+        self, caller: Caller, session: str, found: Session
+    ) -> AsyncIterator[str]:
+        """Tell how a run ended. If another process has it, wait for that."""
+        while found.status is SessionStatus.RUNNING and not self._runner.is_draining:
+            yield KEEP_ALIVE
+            await asyncio.sleep(_POLL_SECONDS)
+            try:
+                if run := await self._runner.join(caller, session):
+                    async for each in frames(run):
+                        yield each
+                    return
+                found = await self._agent.session(found.id)
+            except errors.KoogError as error:
+                yield frame(*show_outcome(error, session))
+                return
+        yield frame(*show_outcome(_outcome_of(found), session))
+
+
+async def frames(run: ServedRun, last_event_id: str = "") -> AsyncIterator[str]:
+    """Stream a run. An id from before a restart means nothing now, so it begins again."""
+    epoch, _, place = last_event_id.partition("-")
+    is_ours = epoch == run._epoch and place.isdecimal() and len(place) < 12
+    seen = min(int(place), len(run._events)) if is_ours else 0
+    async for batch in run._batches(seen):
+        told = [] if batch else [KEEP_ALIVE]
+        for event in batch:
+            seen += 1
+            shown = show_event(event)
+            if isinstance(event, TurnStarted) and not event.scope.thread:
+                shown = "started", {"session": run.session, "resumed": event.resumed}
+            if shown:
+                told.append(frame(*shown, f"{run._epoch}-{seen}"))
+        if told:
+            yield "".join(told)
+    yield frame(*show_outcome(await run.wait(), run.session))
+
+
+def _outcome_of(session: Session) -> TurnResult[Any] | Exception:
+    if answer := session.answer:
+        return TurnResult(answer, (), session.usage, session.id, answer.text)
+    if session.pending:
+        paused = errors.RunPaused()
+        paused.pending = session.pending
+        return paused
+    return {
+        SessionStatus.CANCELLED: errors.RunCancelled(),
+        SessionStatus.RUNNING: errors.AgentStopped(),
+        SessionStatus.STOPPED: Refusal(409, "stopped", "The run stopped before it had an answer."),
+        SessionStatus.IDLE: Refusal(409, "not_resumable", "The session has no run."),
+    }.get(session.status, errors.AgentError())
+
+
+def _address(request: Request) -> tuple[Caller, str]:
+    return Caller.of(request), request.path_params["session"]
+
+
+def _with_accept(body: dict[str, Any], request: Request) -> dict[str, Any]:
+    accepted = request.headers.get("accept", "").lower()
+    wants_events = "text/event-stream" in accepted and "application/json" not in accepted
+    return {"stream": wants_events and not body.get("background"), **body}

@@ -1,0 +1,82 @@
+"""The shape that the servers of every protocol share."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import asynccontextmanager
+from typing import Self, Unpack
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import BaseRoute
+from starlette.types import Receive, Scope, Send
+
+from koog import KoogError, get_logger
+from koog_server._guard import Guard, GuardOptions
+from koog_server._listen import Listener
+from koog_server._refusal import Refusal
+
+
+class Service(Guard, ABC):
+    """A guarded ASGI application that has work to resume when it starts, and to drain at its end.
+
+    Serve it with `serve`, or with any ASGI server. A mounted application gets no lifespan events,
+    so enter it with `async with` in your own lifespan.
+    """
+
+    def __init__(
+        self, routes: Sequence[BaseRoute], *, public: Iterable[str], **guard: Unpack[GuardOptions]
+    ) -> None:
+        handlers = dict.fromkeys((HTTPException, KoogError, Exception), _refuse)
+        app = Starlette(routes=routes, exception_handlers=handlers, lifespan=self._lifespan)
+        super().__init__(app, public=public, **guard)
+        self._was_opened = False
+
+    @abstractmethod
+    def open(self) -> None:
+        """Take requests, and begin to resume unfinished runs. The first request also does this."""
+
+    @abstractmethod
+    async def drain(self) -> None:
+        """Refuse new runs, and bring the others to a point from which they can be resumed."""
+
+    def listener(self, address: str = "127.0.0.1", port: int = 8000) -> Listener:
+        """Return what `serve` runs, after checking the address."""
+        return Listener(self, address=address, port=port, drain=self.drain)
+
+    async def serve(self, address: str = "127.0.0.1", port: int = 8000) -> None:
+        """Serve until SIGTERM, Ctrl-C or cancellation, and then drain."""
+        await self.listener(address, port).serve()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if not self._was_opened:
+            await self.__aenter__()
+        await super().__call__(scope, receive, send)
+
+    async def __aenter__(self) -> Self:
+        self._was_opened = True
+        self.open()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.drain()
+
+    @asynccontextmanager
+    async def _lifespan(self, _app: Starlette) -> AsyncIterator[None]:
+        async with self:
+            yield
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        code = "not_found" if error.status_code == 404 else "bad_request"
+        response = Refusal(error.status_code, code, f"{error.detail}. Check the route.").response()
+        response.headers.update(error.headers or {})
+        return response
+    refusal = Refusal.of(error)
+    if refusal.status == 500 and refusal is not error:
+        get_logger("server").error("a request failed", exc_info=error)
+    return refusal.response()

@@ -1,0 +1,87 @@
+"""Tickets, which tell a server what runs it still owes.
+
+A ticket is a tiny session beside the real one. It exists from a run's admission to its end, and
+whoever runs it holds its claim. So a ticket that nobody holds is a run to resume, and finding
+those takes no longer as finished sessions pile up.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import time
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+import attrs
+
+from koog import SessionBusy
+from koog.journal import Claim, Entry, Store
+
+
+@attrs.frozen
+class Ticket:
+    caller: str
+    session: str
+    run: str
+    request_id: str | None
+    note: Mapping[str, Any]
+
+
+@attrs.define
+class Hold:
+    """The claim on a session's ticket."""
+
+    _claim: Claim
+    _entries: list[Entry]
+    is_settled: bool = False
+    """Set this to have the ticket deleted."""
+
+    @property
+    def ticket(self) -> Ticket | None:
+        return _last(self._entries)
+
+    async def issue(self, ticket: Ticket) -> None:
+        seq, data = len(self._entries) + 1, attrs.asdict(ticket, recurse=False)
+        await self._claim.append([Entry(seq, "", "", "server:ticket", time.time(), data)])
+
+
+class Tickets:
+    def __init__(self, store: Store, protocol: str, agent: str) -> None:
+        self._store, self._prefix = store, f"koog:{protocol}-run/{_digest(agent)[:8]}/"
+
+    def id_for(self, session: str) -> str:
+        return self._prefix + _digest(session)
+
+    async def read(self, id: str) -> Ticket | None:
+        return _last(await self._store.read(id))
+
+    async def delete(self, id: str) -> None:
+        await self._store.delete(id)
+
+    async def ids(self) -> list[str]:
+        page = await self._store.list(prefix=self._prefix)
+        found = [each.id for each in page.sessions]
+        while page.cursor:
+            page = await self._store.list(prefix=self._prefix, cursor=page.cursor)
+            found += [each.id for each in page.sessions]
+        return found[::-1]
+
+    @asynccontextmanager
+    async def hold(self, id: str) -> AsyncIterator[Hold]:
+        claim = await self._store.claim(id)
+        try:
+            yield (hold := Hold(claim, await self._store.read(id)))
+        finally:
+            await claim.release()
+        if hold.is_settled:
+            with suppress(SessionBusy):  # the next run has it already
+                await self.delete(id)
+
+
+def _last(entries: list[Entry]) -> Ticket | None:
+    return Ticket(**entries[-1].data) if entries else None
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]

@@ -1,0 +1,86 @@
+"""What callers are shown of events, outcomes and sessions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import attrs
+
+from koog import Attachment, Message, Session, ToolCall, ToolResult, TurnEvent, TurnResult, errors
+from koog import run as events
+from koog.llm import ReasoningDelta, TextDelta
+from koog.prompt import Text, ToolOutcome
+from koog.tools import to_json
+from koog_server._caller import Caller
+from koog_server._refusal import Refusal
+
+View = dict[str, Any]
+
+
+def show_event(event: TurnEvent) -> tuple[str, View] | None:
+    """Name and show an event of the main conversation. Others stay on the server."""
+    if event.scope.thread:
+        return None
+    match event:
+        case events.StreamChunkReceived(TextDelta(token)):
+            return "text", {"text": token}
+        case events.StreamChunkReceived(ReasoningDelta(token)):
+            return "reasoning", {"text": token}
+        case events.ToolCallPending(call):
+            return "tool_call", _show_call(call)
+        case events.ToolCallResult(_, result):
+            return "tool_result", _show_result(result)
+        case events.Custom(source, label, data):
+            try:
+                return "custom", {"source": source, "label": label, "data": to_json(data)}
+            except errors.ValidationError:
+                return "custom", {"source": source, "label": label}
+    return None
+
+
+def show_outcome(outcome: TurnResult[Any] | Exception, session: str) -> tuple[str, View]:
+    """Name and show the last event of a stream."""
+    where = {"session": session} if session else {}
+    if isinstance(outcome, TurnResult):
+        return "completed", {"output": outcome.text, **where}
+    if isinstance(outcome, errors.RunPaused):
+        return "paused", {"status": "paused", "pending": to_json(outcome.pending), **where}
+    refusal = Refusal.of(outcome)
+    name = refusal.code if refusal.code in ("cancelled", "interrupted") else "failed"
+    return name, {**refusal.to_json(), **where}
+
+
+def show_session(session: Session, caller: Caller) -> View:
+    return {
+        "session": session.id.removeprefix(caller.prefix),
+        "status": session.status.value,
+        "title": session.title,
+        "output": session.answer.text if session.answer else None,
+        "pending": to_json(session.pending),
+        "usage": attrs.asdict(session.usage),
+        "messages": [_show_message(each) for each in session.messages if each.role != "system"],
+    }
+
+
+def _show_message(message: Message) -> View:
+    parts = list[View]()
+    for part in message.parts:
+        if isinstance(part, Text):
+            parts.append({"type": "text", "text": part.text})
+        elif isinstance(part, Attachment):
+            parts.append({"type": "attachment", "media_type": part.media_type, "name": part.name})
+        elif isinstance(part, ToolCall):
+            parts.append({"type": "tool_call", **_show_call(part)})
+        elif isinstance(part, ToolResult):
+            parts.append({"type": "tool_result", **_show_result(part)})
+    return {"role": message.role.value, "parts": parts}
+
+
+def _show_call(call: ToolCall) -> View:
+    return {"id": call.id, "tool": call.tool, "arguments": to_json(call.arguments)}
+
+
+def _show_result(result: ToolResult) -> View:
+    shown = {"id": result.id, "tool": result.tool, "outcome": result.outcome.value}
+    # The output of a call that failed is the text of an exception.
+    return shown | ({"output": result.output} if result.outcome is ToolOutcome.OK else {})
