@@ -1,0 +1,69 @@
+"""How a job ended, as an entry in its session, from which any client can read it."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import attrs
+
+from koog import AgentError, KoogError, LimitExceeded, PendingCall, RunPaused, errors
+from koog.journal import Entry, Store
+from koog_temporal._errors import FleetError
+
+Outcome: TypeAlias = Mapping[str, Any]
+
+_TYPE = "temporal:outcome"
+
+
+def of_error(error: Exception) -> Outcome:
+    if not isinstance(error, KoogError):  # only our own messages are known to hold no credentials
+        message = f"The run raised {type(error).__name__}. The worker's log has the traceback."
+        return {"error": AgentError.__name__, "message": message}
+    kind = next(c for c in type(error).__mro__ if getattr(errors, c.__name__, None) is c)
+    outcome: dict[str, Any] = {"error": kind.__name__, "message": str(error)}
+    if isinstance(error, errors.RunInterrupted):
+        outcome["text"] = error.text
+    if isinstance(error, RunPaused):
+        outcome["pending"] = [attrs.asdict(call) for call in error.pending]
+    if isinstance(error, LimitExceeded):
+        outcome["limit"] = error.limit
+    return outcome
+
+
+def find(entries: Sequence[Entry], ticket: str) -> Entry | None:
+    return next((e for e in entries if e.type == _TYPE and e.data["ticket"] == ticket), None)
+
+
+async def record(store: Store, session: str, ticket: str, outcome: Outcome) -> Entry:
+    """Store the outcome, unless an earlier attempt has stored one, and return its entry."""
+    claim = await store.claim(session)
+    try:
+        entries = await store.read(session)
+        if (entry := find(entries, ticket)) is None:
+            data = {"ticket": ticket, **outcome}
+            entry = Entry(len(entries) + 1, "", "", _TYPE, round(time.time(), 6), data)
+            await claim.append([entry])
+        return entry
+    finally:
+        await claim.release()
+
+
+async def answer(store: Store, session: str, ticket: str, seq: int) -> str:
+    """Return the answer that is stored at `seq`, or raise the error that is."""
+    if (entry := find(await store.read(session, seq - 1), ticket)) is None:
+        raise FleetError(
+            f"The run ended, but its outcome is not in session {session!r}. "
+            "The session was deleted, or this client's store is not the workers' store."
+        )
+    if "error" not in (outcome := entry.data):
+        return str(outcome["answer"])
+    error = getattr(errors, outcome["error"], AgentError)(outcome["message"])
+    if isinstance(error, errors.RunInterrupted):
+        error.session, error.text = session, outcome["text"]
+    if isinstance(error, RunPaused):
+        error.pending = tuple(PendingCall(**call) for call in outcome["pending"])
+    if isinstance(error, LimitExceeded):
+        error.limit = outcome["limit"]
+    raise error
