@@ -65,4 +65,6 @@ def _usage(usage: Mapping[str, Any] | None) -> Usage | None:
     keys = "input", "output", "cache_read_input", "cache_creation_input"
     fresh, output, read, written = (index(usage.get(f"{key}_tokens") or 0) for key in keys)
     thinking = index((usage.get("output_tokens_details") or {}).get("thinking_tokens") or 0)
+    if min(fresh, output, read, written, thinking) < 0:
+        raise ValueError("a token count is negative")
     return Usage(fresh + read + written, output, read, written, thinking)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 _COMBINATORS = ("anyOf", "oneOf", "allOf")
@@ -21,7 +22,7 @@ def tool_schema(schema: Mapping[str, Any]) -> dict[str, Any]:
         root["properties"] = {
             name: value
             for each in (*variants, root)
-            for name, value in each.get("properties", {}).items()
+            for name, value in (each.get("properties") or {}).items()
         }
         _describe(root, moved)
     return root
@@ -38,8 +39,6 @@ def output_schema(schema: Mapping[str, Any]) -> dict[str, Any]:
             name: _close(each, needs.setdefault(f"#/{key}/{name}", set()))
             for name, each in group.items()
         }
-    from graphlib import CycleError, TopologicalSorter
-
     try:
         TopologicalSorter(needs).prepare()
     except CycleError:

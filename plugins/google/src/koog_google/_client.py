@@ -181,7 +181,7 @@ class GoogleClient(LLMClient):
         return f"{self._root}/models/{quote(model.id, safe='')}:{method}"
 
     def _chat_path(self, model: LLModel, method: str) -> str:
-        if model.capabilities == {LLMCapability.EMBED}:
+        if model.capabilities == frozenset({LLMCapability.EMBED}):
             raise UnsupportedError(f"{model} only makes embeddings. Choose a chat model.")
         return self._path(model, method)
 

@@ -116,6 +116,8 @@ def _joined(parts: list[MessagePart]) -> Iterator[MessagePart]:
 def _usage(usage: Mapping[str, Any]) -> Usage:
     keys = "prompt", "toolUsePrompt", "candidates", "thoughts", "cachedContent"
     prompt, tools, said, thought, cached = (index(usage.get(f"{k}TokenCount") or 0) for k in keys)
+    if min(prompt, tools, said, thought, cached) < 0:
+        raise ValueError("a token count is negative")
     return Usage(prompt + tools, said + thought, cached, reasoning_tokens=thought)
 
 

@@ -6,6 +6,8 @@ from contextlib import aclosing
 from typing import Any
 from urllib.parse import urlsplit
 
+import attrs
+
 from koog import LLMCapability, LLMClient, LLModel, LLMProvider, Message, Prompt, ToolDescriptor
 from koog.errors import (
     ConfigError,
@@ -71,11 +73,12 @@ class OllamaClient(LLMClient):
             timeout=timeout,
             transport=transport,
         )
+        self._shown: dict[str, LLModel] = {}
 
     async def execute(
         self, prompt: Prompt, model: LLModel, tools: Sequence[ToolDescriptor] = ()
     ) -> Message:
-        body = encode_request(prompt, model, tools, stream=False)
+        body = encode_request(prompt, await self._known(model, prompt), tools, stream=False)
         decoder, wire = (
             ReplyDecoder(ToolNames(tools)),
             await self._endpoint.request("/api/chat", body),
@@ -89,7 +92,7 @@ class OllamaClient(LLMClient):
     async def stream(
         self, prompt: Prompt, model: LLModel, tools: Sequence[ToolDescriptor] = ()
     ) -> AsyncGenerator[StreamChunk, None]:
-        body = encode_request(prompt, model, tools, stream=True)
+        body = encode_request(prompt, await self._known(model, prompt), tools, stream=True)
         decoder = ReplyDecoder(ToolNames(tools))
         try:
             async with aclosing(self._endpoint.lines("/api/chat", body)) as lines:
@@ -127,15 +130,31 @@ class OllamaClient(LLMClient):
         listing = await self._endpoint.request("/api/tags")
         with self._endpoint.decoding():
             ids = [str(each.get("model") or each["name"]) for each in listing["models"]]
-        details = {id: await self._endpoint.request("/api/show", {"model": id}) for id in ids}
-        with self._endpoint.decoding():
-            return [decode_model(self.provider, id, shown) for id, shown in details.items()]
+        return [await self._show(id) for id in ids]
 
     async def aclose(self) -> None:
         await self._endpoint.aclose()
 
     def __repr__(self) -> str:
         return f"OllamaClient(base_url={self._endpoint.base_url!r})"
+
+    async def _show(self, id: str) -> LLModel:
+        shown = await self._endpoint.request("/api/show", {"model": id})
+        with self._endpoint.decoding():
+            self._shown[id] = decode_model(self.provider, id, shown)
+        return self._shown[id]
+
+    async def _known(self, model: LLModel, prompt: Prompt) -> LLModel:
+        """Ollama drops the images of a model that cannot see, and says nothing. So ask first."""
+        if model.capabilities is not None or not any(m.attachments for m in prompt.messages):
+            return model
+        try:
+            shown = self._shown.get(model.id) or await self._show(model.id)
+        except ProviderError as error:
+            if error.status != 404:
+                raise
+            return model  # a proxy that has only /api/chat; or no such model, which it will say
+        return attrs.evolve(model, capabilities=shown.capabilities)
 
     def _feed(self, decoder: ReplyDecoder, line: Any) -> list[StreamChunk]:
         with self._endpoint.decoding():

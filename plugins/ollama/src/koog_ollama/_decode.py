@@ -65,8 +65,10 @@ class ReplyDecoder:
         parts: list[MessagePart] = []
         parts += [Reasoning("".join(self._thinking), provider_data=_OURS)] if self._thinking else []
         parts += [Text("".join(self._text))] if self._text else []
-        counts = [last.get(key) for key in ("prompt_eval_count", "eval_count")]
-        usage = Usage(*[index(count or 0) for count in counts]) if any(counts) else None
+        counts = [index(last.get(key) or 0) for key in ("prompt_eval_count", "eval_count")]
+        if min(counts) < 0:
+            raise ValueError("a token count is negative")
+        usage = Usage(*counts) if any(counts) else None
         return Message(Role.ASSISTANT, [*parts, *self._calls], reason, usage, str(model))
 
 
