@@ -218,7 +218,7 @@ async def test_a_new_message_is_not_answered_with_a_paused_runs_answer(refund):
 async def test_callers_have_their_own_sessions_and_deps(mode):
     model = MockClient(lambda request: " ".join(each.text for each in request.messages))
     agent = AIAgent(model, model="mock:m", system_prompt=lambda deps: deps)
-    app = McpServer(agent, deps=lambda caller: caller.id.upper()).asgi(token=TOKENS)
+    app = McpServer(agent, deps=lambda caller, metadata: caller.id.upper()).asgi(token=TOKENS)
     async with (
         listening(app) as url,
         official(url, "token-a", mode=mode) as ann,
@@ -227,7 +227,7 @@ async def test_callers_have_their_own_sessions_and_deps(mode):
         await ann.call_tool("agent", {"message": "secret", "session": "s"})
         assert said(await bob.call_tool("agent", {"message": "hi", "session": "s"})) == "BOB hi"
         peek = await bob.call_tool("agent", {"message": "", "session": "ann/s"})
-        assert said(peek).startswith("There is no session")
+        assert said(peek).startswith("A session's name has no slash")
         assert "secret" in said(await ann.call_tool("agent", {"message": "and?", "session": "s"}))
 
 

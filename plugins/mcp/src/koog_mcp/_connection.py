@@ -128,7 +128,7 @@ class Connection:
             headers=headers,
             auth=target.auth,
             timeout=httpx2.Timeout(self._timeout, read=None, pool=None),
-            event_hooks={"response": [self._note_status]},
+            event_hooks={"response": [self._on_response]},
         )
         return streamable_http_client(
             target.url,
@@ -151,9 +151,11 @@ class Connection:
             self._has_exited = lambda: not incoming.statistics().open_send_streams
             yield streams
 
-    async def _note_status(self, response: httpx2.Response) -> None:
+    async def _on_response(self, response: httpx2.Response) -> None:
         if response.request.method == "POST":  # the SDK's errors leave it out
             self._status = response.status_code if response.is_error else None
+            if response.status_code == 400 and "mcp-session-id" in response.request.headers:
+                response.status_code = 404  # many servers say 400 for a session that they forgot
 
     def _explain(self, error: BaseException | None) -> str:
         while isinstance(error, BaseExceptionGroup):

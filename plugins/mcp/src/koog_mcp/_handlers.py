@@ -8,6 +8,7 @@ import inspect
 import json
 import secrets
 from collections.abc import Callable, Mapping
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -59,7 +60,7 @@ class Handlers:
         self._draining.set()
         if running := {*self._running}:
             try:
-                await asyncio.wait(running, timeout=self._settings.drain_timeout)
+                await asyncio.wait(running, timeout=self._settings.drain_seconds)
             finally:
                 for task in running:
                     task.cancel()
@@ -130,10 +131,8 @@ class Handlers:
         settings, caller = self._settings, self._caller_of(context.request)
         call = _Call(context, params, caller.prefix, self._stop, self._draining)
         call.may_ask = call.may_ask and settings.ask_client
+        call.make_deps = partial(settings.deps, caller) if settings.deps else None
         try:
-            if settings.deps is not None:
-                made = await asyncio.to_thread(settings.deps, caller)
-                call.deps = await made if inspect.isawaitable(made) else made
             value = await settings.served.run(params.name, params.arguments or {}, call)
             output = ToolOutput.of(value)
             is_object = not isinstance(value, str | list | tuple | ToolOutput)
@@ -169,6 +168,7 @@ class _Call:
         self.prefix, self.stop, self.state = prefix, stop, params.request_state
         self.session_id, self.idempotency_key = f"{prefix}mcp", secrets.token_hex(16)
         self.deps: Any = None
+        self.make_deps: Callable[[Mapping[str, Any]], Any] | None = None
         able = context.session.client_capabilities
         forms = able.elicitation if able else None
         self.may_ask = forms is not None and (forms.form is not None or forms.url is None)
@@ -176,6 +176,11 @@ class _Call:
         self._answers = dict(params.input_responses or {})
         self._loop = asyncio.get_running_loop()
         self._reports: set[concurrent.futures.Future[None]] = set()
+
+    async def prepare(self, metadata: Mapping[str, Any]) -> None:
+        if self.make_deps:
+            made = await asyncio.to_thread(self.make_deps, metadata)
+            self.deps = await made if inspect.isawaitable(made) else made
 
     def emit(self, label: str, data: Any = None, *, source: str | None = None) -> None:
         if label == "progress" and isinstance(data, Mapping) and "progress" in data:

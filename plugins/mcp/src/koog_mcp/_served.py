@@ -7,7 +7,7 @@ import hashlib
 import json
 import re
 import secrets
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Protocol
 
@@ -64,6 +64,10 @@ class Call(ToolContext, Protocol):
     state: str | None
     """What `ask` was given, when the client repeats a call to bring its user's answers."""
     stop: RunHandle
+    make_deps: Callable[[Mapping[str, Any]], Any] | None
+
+    async def prepare(self, metadata: Mapping[str, Any]) -> None:
+        """Make `deps`."""
 
     async def ask(
         self, questions: Mapping[str, UserRequest], state: str | None = None
@@ -103,6 +107,7 @@ class ServedTools:
             raise UnknownTool(name)
         # An answer counts only for the very call that was asked about.
         key = hashlib.sha256(json.dumps([name, given], sort_keys=True).encode()).hexdigest()
+        await call.prepare({})
         try:
             arguments = tool.parse(given)
             question = await tool.ask(arguments, call)
@@ -156,6 +161,8 @@ class ServedAgent:
         if not (message or named or call.state):
             raise ToolError("The message is empty. Say what the agent should do.")
         session = named or call.state or secrets.token_hex(12)
+        if "/" in session:  # it could reach into another caller's prefix
+            raise ToolError("A session's name has no slash. Choose another.")
         again = f"Call again with session {session!r} and an empty message"
         is_kept = bool(named)
         try:
@@ -189,6 +196,11 @@ class ServedAgent:
     async def _converse(self, message: str | None, session: str, call: Call) -> str:
         decisions: dict[str, Decision] = {}
         steps = 0
+        if call.make_deps:
+            metadata: Mapping[str, Any] = {}
+            with suppress(SessionNotFound):
+                metadata = (await self._agent.session(call.prefix + session)).metadata
+            await call.prepare(metadata)
         while True:
             try:
                 async with self._agent.stream(

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from koog import AIAgent, ConfigError, PluginHost, Tool, ToolSource
 from koog_mcp._served import ServedAgent, ServedTools
-from koog_mcp._settings import Settings
+from koog_mcp._settings import MakeDeps, Settings
 
 if TYPE_CHECKING:
     from koog_mcp._handlers import Handlers
@@ -30,12 +30,12 @@ class McpServer:
         served: An agent; or a registry, or any other collection of tools, functions and sources.
         name: What clients call the server.
         instructions: What they may tell their model about it.
-        deps: A function, plain or async, that makes `deps` from the caller. The caller's `id` is
-            empty on stdio, and on a server with one token or none.
+        deps: A function, plain or async, that makes `deps` from the caller and the session's
+            metadata. The caller's `id` is empty on stdio, and on a server with one token or none.
         ask_client: Whether the client's user may decide on calls. If not, a tool that needs
             approval is refused, and an agent stays paused until you resume it.
         max_calls: The most calls at one time. More are refused.
-        drain_timeout: Seconds that running calls are given at shutdown.
+        drain_seconds: Seconds that running calls are given at shutdown.
     """
 
     def __init__(
@@ -44,22 +44,22 @@ class McpServer:
         *,
         name: str | None = None,
         instructions: str | None = None,
-        deps: Callable[[Any], Any] | None = None,
+        deps: MakeDeps | None = None,
         ask_client: bool = True,
         max_calls: int = 1000,
-        drain_timeout: float = 25,
+        drain_seconds: float = 25,
     ) -> None:
         if deps is not None and not callable(deps):
-            raise ConfigError("deps is a function of the caller, such as lambda caller: database.")
+            raise ConfigError("deps is a function: lambda caller, metadata: ….")
         if type(max_calls) is not int or max_calls < 1:
             raise ConfigError(f"max_calls is a whole number above zero, not {max_calls!r}.")
-        if type(drain_timeout) not in (int, float) or not 0 <= drain_timeout < math.inf:
-            raise ConfigError(f"drain_timeout is a number of seconds, not {drain_timeout!r}.")
+        if type(drain_seconds) not in (int, float) or not 0 <= drain_seconds < math.inf:
+            raise ConfigError(f"drain_seconds is a number of seconds, not {drain_seconds!r}.")
         if type(ask_client) is not bool:
             raise ConfigError(f"ask_client is true or false, not {ask_client!r}.")
         offer = ServedAgent(served) if isinstance(served, AIAgent) else ServedTools(served)
         self._settings = Settings(
-            offer, name or offer.name, instructions, deps, ask_client, max_calls, drain_timeout
+            offer, name or offer.name, instructions, deps, ask_client, max_calls, drain_seconds
         )
         self._app: HttpApp | None = None
 
@@ -129,12 +129,14 @@ def create(
     address: str = "127.0.0.1",
     port: int | None = None,
     token: str | Mapping[str, str] | None = None,
-    deps: Callable[[Any], Any] | None = None,
+    deps: MakeDeps | None = None,
     allowed_hosts: Iterable[str] = (),
     allowed_origins: Iterable[str] = (),
     expose: str = "agent",
     ask_client: bool = True,
     max_calls: int = 1000,
+    max_body: int = 32 * 2**20,
+    drain_seconds: float = 25,
 ) -> object:
     """Make the server for `koog serve --protocol mcp`."""
     if expose not in ("agent", "tools"):
@@ -144,8 +146,11 @@ def create(
         deps=deps,
         ask_client=ask_client,
         max_calls=max_calls,
+        drain_seconds=drain_seconds,
     )
     sites: dict[str, Any] = {"allowed_hosts": allowed_hosts, "allowed_origins": allowed_origins}
     return SimpleNamespace(
-        serve=partial(server.serve, port=port, address=address, token=token, **sites)
+        serve=partial(
+            server.serve, port=port, address=address, token=token, max_body=max_body, **sites
+        )
     )

@@ -1,11 +1,13 @@
 """What all the connections of a server share."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
 
 import attrs
 
 from koog_mcp._served import ServedAgent, ServedTools
+
+MakeDeps: TypeAlias = Callable[[Any, Mapping[str, Any]], Any]
 
 
 @attrs.frozen
@@ -21,7 +23,7 @@ class Settings:
     served: ServedAgent | ServedTools
     name: str
     instructions: str | None
-    deps: Callable[[Any], Any] | None
+    deps: MakeDeps | None
     ask_client: bool
     max_calls: int
-    drain_timeout: float
+    drain_seconds: float
