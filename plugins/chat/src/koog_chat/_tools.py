@@ -4,6 +4,7 @@ import asyncio
 import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
+from weakref import WeakValueDictionary
 
 from koog import (
     ConfigError,
@@ -19,6 +20,7 @@ from koog.run import UserRequestFinished, UserRequestStarted
 from koog.tools import ToolParameterDescriptor, UserRequest
 
 _QUESTION = "question"
+_floors: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
 
 class ExitTool(Tool):
@@ -54,7 +56,8 @@ class SayToUser(Tool):
     async def execute(self, arguments: Mapping[str, Any], context: ToolContext) -> str:
         """Deliver the message."""
         if self._sink:
-            await _call(self._sink, arguments["message"])
+            async with _floor(context):
+                await _call(self._sink, arguments["message"])
         context.emit("say", arguments["message"])
         return "The message was sent."
 
@@ -88,18 +91,19 @@ class AskUser(Tool):
         if self._responder is None:  # the run was resumed with True, not with an Answer
             raise ToolError("The user saw the question, but gave no answer.")
         publish = context.publish if isinstance(context, RunContext) else lambda _: None
-        publish(UserRequestStarted(_QUESTION, arguments[_QUESTION]))
-        outcome = "failed"
-        try:
-            if (reply := await _call(self._responder, arguments[_QUESTION])) is None:
-                raise ToolError("The user gave no answer.")
-            outcome = "answered"
-            return reply
-        except asyncio.CancelledError:
-            outcome = "cancelled"
-            raise
-        finally:
-            publish(UserRequestFinished(_QUESTION, outcome))
+        async with _floor(context):
+            publish(UserRequestStarted(_QUESTION, arguments[_QUESTION]))
+            outcome = "failed"
+            try:
+                if (reply := await _call(self._responder, arguments[_QUESTION])) is None:
+                    raise ToolError("The user gave no answer.")
+                outcome = "answered"
+                return reply
+            except asyncio.CancelledError:
+                outcome = "cancelled"
+                raise
+            finally:
+                publish(UserRequestFinished(_QUESTION, outcome))
 
 
 def create(host: PluginHost, sink: str | None = None, responder: str | None = None) -> list[Tool]:
@@ -108,6 +112,12 @@ def create(host: PluginHost, sink: str | None = None, responder: str | None = No
         return host.resolve("tools", reference) if is_reference else reference
 
     return [ExitTool(), SayToUser(find(sink)), AskUser(find(responder))]
+
+
+def _floor(context: ToolContext) -> asyncio.Lock:
+    """The calls in a reply run at once, but a person is spoken to one thing at a time."""
+    run = context.run_id if isinstance(context, RunContext) else ""
+    return _floors.setdefault((context.session_id, run), asyncio.Lock())
 
 
 def _text(name: str, description: str) -> ToolParameterDescriptor:

@@ -94,7 +94,7 @@ class Compaction(Interceptor):
         )
         if fits is not None and freed < size * _WORTH_IT:
             return None
-        if fits is None and (limit := request.model.context_length):
+        if limit := request.model.context_length:
             if estimate_tokens(shown[at] for at in stays) > limit:
                 return None  # the input alone is too long, so the history would be lost in vain
 

@@ -14,6 +14,8 @@ T = TypeVar("T")
 _HEAD = 200
 """A verdict in words stands within this many characters of the start."""
 _NUMBERED = re.compile(r"[*#_ ]{0,6}(?:step )?\d{1,3}[.):][*_]{0,2}\s+(\S.*)", re.IGNORECASE)
+_NEGATION = re.compile(r"\W{1,9}(?:no|false)\b(?! \w)", re.IGNORECASE)
+"""As in "Correct: no", but not in "Correct: no mistakes"."""
 _BULLET = re.compile(r"[-*•]\s+(\S.*)")
 
 
@@ -28,7 +30,7 @@ class _Tolerant(StructuredSchema[T]):
             return self.parse({key.lower(): value for key, value in fields.items()})
 
         as_json = StructuredSchema(self.name, {"type": "object"}, parse)
-        fields = self.from_words(text.strip())
+        fields = self.from_words(text.rstrip())
         return as_json.read(text if fields is None else value_text(fields))
 
 
@@ -42,12 +44,14 @@ def verdict(yes: str, no: str) -> StructuredSchema[tuple[bool, str]]:
     meanings = {yes: True, no: False, f"not {yes}": False}
     # The word must stand apart: "Correct answer: 5" and "Correct? No" are no approvals.
     opening = re.compile(
-        rf"[\W_]*(?:verdict[\W_]+)?({'|'.join(meanings)})[*_`'\"\])]*[ \t]*(?:[-–—:.,;!\r\n]|$)",
+        rf"[\W_]*(?:verdict[\W_]+)?({'|'.join(meanings)})[*_`'\"\])]*[ \t]*"
+        r"(?:[–—:.,;!\r\n]|-(?!\w)|$)",
         re.IGNORECASE,
     )
 
     def from_words(text: str) -> dict[str, str] | None:
-        if text.startswith("{") or not (found := opening.match(text[:_HEAD])):
+        found = opening.match(text[:_HEAD])
+        if not found or "{" in found[0] or _NEGATION.match(text, found.end(1)):
             return None
         return {"verdict": found[1], "reason": text[found.end() :].lstrip("*_:-–— \t\r\n")}
 
@@ -86,20 +90,24 @@ def _items(text: str) -> list[str]:
     lines = [line for line in text.splitlines() if line.strip()]
     marker = _BULLET if all(_BULLET.match(line.lstrip()) for line in lines) else _NUMBERED
     items: list[list[str]] = []
+    margin = 0
     for line in lines:
-        if items and (line[0].isspace() or (marker is _NUMBERED and _BULLET.match(line))):
+        indent = len(line) - len(bare := line.lstrip())
+        # One more space is no nesting: " 9." may stand above "10.", or below it.
+        if items and (indent > margin + 1 or (marker is _NUMBERED and _BULLET.match(bare))):
             items[-1].append(line)
-        elif found := marker.match(line):
+        elif found := marker.match(bare):
             items.append([found[1]])
+            margin = indent
     return ["\n".join(item) for item in items]
 
 
 def number(count: int) -> StructuredSchema[int]:
     """The number of one of `count` candidates, from 1."""
-    alone = re.compile(r"[\W_]*(?:candidate|choice)?[\s:#*]*(\d{1,6})[\W_]*", re.IGNORECASE)
+    alone = re.compile(r"[\s*_`(\[]*(?:candidate|choice)?[\s:#*]*(\d{1,6})[\W_]*", re.IGNORECASE)
 
     def from_words(text: str) -> dict[str, str] | None:
-        found = alone.fullmatch(text) if len(text) <= _HEAD and "-" not in text else None
+        found = alone.fullmatch(text) if len(text) <= _HEAD else None
         return {"best": found[1]} if found else None
 
     def parse(fields: Mapping[str, Any]) -> int:
