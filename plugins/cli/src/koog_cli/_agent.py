@@ -109,10 +109,16 @@ def agent_options(command: Callable[..., None]) -> Callable[..., None]:
 def running(agent: AIAgent) -> Iterator[asyncio.Runner]:
     """Give one event loop for all of a command's turns, and close the agent at the end."""
     with asyncio.Runner() as runner:
+        _tick(runner.get_loop())
         try:
             yield runner
         finally:
             runner.run(agent.aclose())
+
+
+def _tick(loop: asyncio.AbstractEventLoop) -> None:
+    """Wake the loop now and then. It misses a Ctrl-C that comes just as it goes to sleep."""
+    loop.call_later(0.2, _tick, loop)
 
 
 def use(host: PluginHost, kind: str, text: str) -> Any:

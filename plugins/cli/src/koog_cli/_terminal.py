@@ -5,15 +5,11 @@ import logging
 import re
 import sys
 from collections.abc import Iterable, Sequence
-from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from koog import KoogError
-
-if TYPE_CHECKING:
-    from rich.console import Console
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -42,7 +38,7 @@ def describe(error: BaseException) -> str:
 
 def note(text: str, colour: str | None = None) -> None:
     """Write progress to stderr."""
-    click.secho(plain(text), err=True, fg=colour, dim=colour is None)
+    click.secho(plain(text), err=True, fg=colour, dim=None if colour else True)
 
 
 def print_json(value: Any) -> None:
@@ -50,19 +46,17 @@ def print_json(value: Any) -> None:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text
 
     table = Table(*[Column(each, overflow="fold") for each in headings], box=None, pad_edge=False)
     for row in rows:
         table.add_row(*[Text("" if cell is None else visible(str(cell))) for cell in row])
-    _console().print(table)
-
-
-def _console() -> "Console":
-    from rich.console import Console
-
-    return Console(width=None if sys.stdout.isatty() else 100_000)  # a pipe gets whole lines
+    console = Console(width=None if sys.stdout.isatty() else 100_000)  # a pipe gets whole lines
+    with console.capture() as drawn:
+        console.print(table)
+    click.echo("\n".join(line.rstrip() for line in drawn.get().splitlines()))
 
 
 def has_person() -> bool:
@@ -87,20 +81,17 @@ def drop_typeahead() -> None:
         termios.tcflush(sys.stdin, termios.TCIFLUSH)
 
 
-class _PlainFormatter(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return plain(super().format(record))
+class _PlainHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(plain(self.format(record)), err=True)
 
 
-@cache
-def _log_handler() -> logging.Handler:
-    handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(_PlainFormatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
-    return handler
+_LOG = _PlainHandler()
+_LOG.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
 
 
 def log_to_stderr(level: int) -> None:
     logger = logging.getLogger("koog")
-    logger.addHandler(_log_handler())
+    logger.addHandler(_LOG)
     logger.setLevel(min(level, logger.level or level))
     logger.propagate = False

@@ -15,7 +15,11 @@ class ReadFileTool(FunctionTool[..., str]):
         check_bound(max_output)
 
         def read_file(path: str, start_line: int = 1, end_line: int | None = None) -> str:
-            """Read a file and return its text. Give only the path to read all of it."""
+            """Read a file and return its text. Give only the path to read all of it.
+
+            Args:
+                path: A relative path, exactly as the user or a listing gave it.
+            """
             text = read_text(fs, path)
             total = text.count("\n") + (not text.endswith("\n"))
             if not text:

@@ -42,7 +42,7 @@ def main() -> None:
 
 
 def _serve(path: Path, settings: dict[str, Any]) -> Any:
-    import xllamacpp
+    import xllamacpp  # type: ignore[import-untyped]
 
     params = xllamacpp.CommonParams()
     params.model.path = str(path)

@@ -7,7 +7,7 @@ from typing import Any
 import gguf
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
+from tqdm import tqdm  # type: ignore[import-untyped]
 
 SOURCE_FILES = ("config.json", "tokenizer.json", "model.safetensors")
 

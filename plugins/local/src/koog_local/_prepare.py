@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
+from urllib.parse import quote
 
 import platformdirs
 
@@ -36,8 +37,7 @@ def prepare(id: str) -> Path:
 
 
 def _converted(id: str) -> Path:
-    cache = Path(os.environ.get("KOOG_CACHE") or platformdirs.user_cache_dir("koog")).expanduser()
-    target = cache / "models" / f"{id}-q8_0.gguf"
+    target = _cache() / f"{id}-q8_0.gguf"
     if target.exists():
         return target
 
@@ -65,16 +65,23 @@ def _converted(id: str) -> Path:
 
 
 def _downloaded(repository: str, wanted: str | None) -> Path:
-    from huggingface_hub import hf_hub_download, list_repo_files, snapshot_download
+    # The file stays in the hub's cache. Noting which one it is lets later runs work offline.
+    noted = _cache() / quote(f"{repository}:{wanted or ''}.path", safe="")
+    if noted.exists() and (path := Path(os.fsdecode(noted.read_bytes()))).is_file():
+        return path
 
-    try:
-        folder = Path(snapshot_download(repository, allow_patterns=[], local_files_only=True))
-        held = [file.relative_to(folder).as_posix() for file in folder.rglob("*.gguf")]
-        return folder / choose_files(repository, held, wanted or _USUAL_QUANTIZATION)[0]
-    except (FileNotFoundError, ConfigError):
-        names = choose_files(repository, list_repo_files(repository), wanted)
-    paths = [hf_hub_download(repository, name) for name in names]
-    return Path(paths[0])
+    from huggingface_hub import hf_hub_download, list_repo_files
+
+    names = choose_files(repository, list_repo_files(repository), wanted)
+    paths = [Path(hf_hub_download(repository, name)).absolute() for name in names]
+    noted.parent.mkdir(parents=True, exist_ok=True)
+    noted.write_bytes(os.fsencode(paths[0]))
+    return paths[0]
+
+
+def _cache() -> Path:
+    folder = os.environ.get("KOOG_CACHE") or platformdirs.user_cache_dir("koog")
+    return Path(folder).expanduser() / "models"
 
 
 def choose_files(repository: str, names: Iterable[str], wanted: str | None) -> list[str]:
