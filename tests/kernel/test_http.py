@@ -148,14 +148,14 @@ async def test_credentials_in_the_url_are_sent_and_never_shown(wire):
     )
 
 
-async def test_the_environments_proxy_is_used(wire, monkeypatch):
+async def test_the_environments_proxy_is_used_except_for_loopback(wire, monkeypatch):
     for name in "no_proxy", "NO_PROXY":
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("http_proxy", wire.url)
-    wire.add({})
-    target = f"http://127.0.0.1:{free_port()}"
-    await Endpoint("acme", base_url=target).request("/chat")
-    assert wire.requests[0].path == f"{target}/chat"
+    wire.add({}, {})
+    for target in "http://models.invalid", wire.url:
+        await Endpoint("acme", base_url=target).request("/chat")
+    assert [request.path for request in wire.requests] == ["http://models.invalid/chat", "/chat"]
 
 
 async def test_a_users_own_transport():

@@ -93,9 +93,10 @@ class AIAgent:
         clients = client if isinstance(client, Clients) else Clients(client, host)
         registry, sources = ToolRegistry(tool_registry or ()), list[ToolSource]()
         sort_tools(tools, registry, sources)
-        self._name, self._description, self._strategy = name, description, strategy
+        self._description, self._strategy = description, strategy
         self._owns_store = not isinstance(store, Store)
         self._wiring = Wiring(
+            name,
             host,
             clients,
             *clients.resolve(model),
@@ -147,7 +148,7 @@ class AIAgent:
             "store": wiring.store,
             "interceptors": self.interceptors,
             "events": wiring.observers,
-            "name": self._name,
+            "name": self._wiring.name,
             "description": self._description,
             "host": wiring.host,
         }
@@ -159,7 +160,7 @@ class AIAgent:
     @property
     def name(self) -> str:
         """What servers and other agents call it."""
-        return self._name
+        return self._wiring.name
 
     @property
     def description(self) -> str:
@@ -358,4 +359,4 @@ class AIAgent:
         await self.aclose()
 
     def __repr__(self) -> str:
-        return f"<AIAgent {self._name!r} on {self.model}>"
+        return f"<AIAgent {self._wiring.name!r} on {self.model}>"

@@ -86,8 +86,8 @@ async def delegate(
     if not handoff:
         scope.transcript = Transcript(messages, scope.path)
     inherited = [link.interceptor for link in parent.links]
-    own = [link.interceptor for link in wiring.links if link.interceptor not in inherited]
-    scope.links = links([*inherited, *own])
+    own = [link.interceptor for link in wiring.links]
+    scope.links = links([*inherited, *[each for each in own if each not in inherited]])
     asked = scope.context().input
     original: TurnResult[Any] | None = None
 
@@ -97,6 +97,7 @@ async def delegate(
         original = await perform(wiring, scope, value, output, AgentStorage())
         return original
 
-    wrapped = chain(scope, scope.path, "run", core, among=scope.links[len(inherited) :])
+    among = [link for link in scope.links if link.interceptor in own]
+    wrapped = chain(scope, scope.path, "run", core, among)
     result = await wrapped(RunRequest(scope.context(), asked, delegated=True))
     return output.reconcile(result, original).output

@@ -100,7 +100,7 @@ class Turn:
         if record is None:
             if history.pending and not options.get("discard_pending"):
                 raise opening.paused("Resume it with decisions, or pass discard_pending=True.")
-            self.record.input = self.input or ""
+            self.record.input, self.record.number = self.input or "", history.run_count + 1
             return await self._run(emitter, None, decisions)
         self.record = record
         if record.answer:

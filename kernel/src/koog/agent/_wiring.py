@@ -49,6 +49,7 @@ class Clients:
 
 @attrs.frozen
 class Wiring:
+    name: str
     host: PluginHost
     clients: Clients
     client: LLMClient
@@ -67,7 +68,14 @@ class Wiring:
     def bare_setup(self) -> Setup:
         """The setup without what must be asked for: tool sources and the system prompt."""
         return Setup(
-            self.client, self.model, (), self.params, self.registry, self.host, self.clients.resolve
+            self.name,
+            self.client,
+            self.model,
+            (),
+            self.params,
+            self.registry,
+            self.host,
+            self.clients.resolve,
         )
 
     async def setup(self, deps: Any, schema: StructuredSchema[Any] | None) -> Setup:

@@ -27,6 +27,8 @@ class RunRecord:
     id: str
     input: str | Message = ""
     strategy: str = ""
+    number: int = 0
+    """Its place among the session's runs, from 1. An edit has none."""
     request_id: str | None = None
     status: SessionStatus = SessionStatus.IDLE
     error: str | None = None
@@ -68,6 +70,7 @@ class History:
         self.transcript = Transcript()
         self.metadata: dict[str, Any] = {}
         self.runs: dict[str, RunRecord] = {}
+        self.run_count = 0
         self.current: RunRecord | None = None
         self.call_ids: set[str] = set()
         self.decisions: dict[str, Mapping[str, Any]] = {}
@@ -131,6 +134,7 @@ class History:
     def _start(self, run: RunRecord, entry: Entry) -> None:
         given = entry.data["input"]
         run.input = given if isinstance(given, str) else Message.from_json(given)
+        self.run_count = run.number = self.run_count + 1
         run.strategy = field(entry.data, "strategy", str)
         run.request_id = field(entry.data, "request_id", str, None)
         text = run.input if isinstance(run.input, str) else run.input.text_content(" ")

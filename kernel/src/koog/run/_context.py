@@ -79,6 +79,11 @@ class RunContext(ToolContext):
         return self._scope.setup.host
 
     @property
+    def agent_name(self) -> str:
+        """The name of the agent or sub-agent that is running."""
+        return self._scope.setup.name
+
+    @property
     def model(self) -> LLModel:
         """The agent's model."""
         return self._scope.setup.model
@@ -220,7 +225,9 @@ class RunContext(ToolContext):
 
     async def call_tool(self, name: str, arguments: Mapping[str, Any] | None = None) -> ToolResult:
         """Run one of the agent's tools, with its checks and approvals, outside the transcript."""
-        digest = hashlib.sha256(json.dumps([self.run_id, self._scope.next_path()]).encode())
+        # The id is unique in the session, and the same on a resume and in a replayed test.
+        place = [self._scope.run.record.number or self.run_id, self._scope.next_path()]
+        digest = hashlib.sha256(json.dumps(place).encode())
         call = ToolCall(f"call_{digest.hexdigest()[:20]}", name, to_json(arguments or {}))
         return await call_tool(self._scope, call, by_node=True)
 

@@ -47,7 +47,9 @@ async def call_model(scope: Scope, request: ModelRequest) -> Message:
     except BaseException as error:
         call.discard()
         if isinstance(error, RequestRejected | UnsupportedError | ModelRefused):
-            if not (request.aside or scope.transcript.thread):
+            newest = run.history.transcript.messages[-1:]
+            is_main = not (request.aside or scope.transcript.thread)
+            if is_main or any(sent is last for last in newest for sent in request.prompt.messages):
                 run.rejection = error
         raise
     finally:

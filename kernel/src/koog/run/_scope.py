@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 class Setup:
     """What one agent brings to a run. A sub-agent brings its own."""
 
+    name: str
     client: LLMClient
     model: LLModel
     system: tuple[Message, ...]

@@ -1,1 +1,5 @@
-"""OpenTelemetry spans and metrics."""
+"""OpenTelemetry spans and metrics, by the GenAI conventions."""
+
+from koog_otel._telemetry import Telemetry
+
+__all__ = ["Telemetry"]

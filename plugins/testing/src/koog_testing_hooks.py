@@ -1,1 +1,0 @@
-"""The entry point of koog-testing. It imports nothing but the kernel."""
