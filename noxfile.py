@@ -1,0 +1,165 @@
+"""Every check and chore. `python3 noxfile.py [nox's arguments]` works without nox installed."""
+
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import tempfile
+import tomllib
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+
+if __name__ == "__main__":
+    programs = ROOT / ".venv" / ("Scripts" if os.name == "nt" else "bin")
+    if not shutil.which("nox", path=programs):
+        subprocess.run([sys.executable, "-m", "venv", programs.parent], check=True)
+        pip = [programs / "python", "-m", "pip", "install", "-q", "-c", ROOT / "constraints.txt"]
+        subprocess.run([*pip, "nox", "uv"], check=True)
+    sys.exit(subprocess.call([programs / "nox", "-f", __file__, *sys.argv[1:]]))
+
+import nox  # noqa: E402
+
+PYTHONS = ["3.11", "3.12", "3.13"]
+THIS_PYTHON = "{}.{}".format(*sys.version_info)
+MEMBERS = [Path("kernel"), *sorted(p.relative_to(ROOT) for p in ROOT.glob("plugins/*/"))]
+EXAMPLE_PLUGIN = Path("docs/examples/koog-dice")
+PINNED = ("-c", "constraints.txt")
+
+nox.options.default_venv_backend = "uv"
+nox.options.download_python = "never"
+nox.options.reuse_venv = "yes"
+nox.options.sessions = ["lint", "types", f"tests-{THIS_PYTHON}"]
+
+
+def project(member):
+    return tomllib.loads((member / "pyproject.toml").read_text())["project"]
+
+
+def with_extras(member):
+    extras = ",".join(project(member).get("optional-dependencies", ()))
+    return f"./{member}[{extras}]" if extras else f"./{member}"
+
+
+def install_everything(session, *groups, options=PINNED):
+    editable = [word for m in (*MEMBERS, EXAMPLE_PLUGIN) for word in ("-e", with_extras(m))]
+    session.install(*options, *editable, *[f"--group={group}" for group in groups])
+
+
+@nox.session
+def demo(session):
+    """Let the embedded model read a file through a tool. The first run downloads 3.4 GB."""
+    needed = ["kernel", *[f"plugins/{name}" for name in ("cli", "files", "local", "openai")]]
+    session.install(*PINNED, *[f"--editable=./{member}" for member in needed])
+    note = f"The door code is {secrets.randbelow(90_000) + 10_000}."
+    with tempfile.TemporaryDirectory() as folder, session.chdir(folder):
+        Path("notes.txt").write_text(note)
+        session.log(f"notes.txt says: {note}")
+        question = "What is the door code in notes.txt?"
+        session.run("koog", "run", "--model", "local:smollm2-1.7b", "--tool", "files", question)
+
+
+@nox.session
+def lint(session):
+    """Run ruff on all code, and check the kernel's layers."""
+    session.install(*PINNED, "--group=lint", "--editable=./kernel")
+    session.run("ruff", "check", ".")
+    session.run("ruff", "format", "--check", ".")
+    session.run("lint-imports", "--no-cache")
+
+
+@nox.session
+def types(session):
+    """Run strict mypy on the source, and mypy and pyright on a sample of users' code."""
+    install_everything(session, "types")
+    session.run("mypy", *[f"{member}/src" for member in (*MEMBERS, EXAMPLE_PLUGIN)], "tests/typing")
+    session.run("pyright", "--pythonpath", f"{session.bin}/python", "tests/typing")
+
+
+@nox.session(python=PYTHONS)
+def tests(session):
+    """Run the tests that need no service and no model."""
+    install_everything(session, "test")
+    session.run("pytest", "-q", *(session.posargs or ["-n", "auto", "--dist", "worksteal"]))
+
+
+@nox.session(python=PYTHONS[0])
+def lowest(session):
+    """Run those tests with the lowest version of each dependency that we declare."""
+    install_everything(session, "test-tools", options=["--resolution=lowest-direct"])
+    session.run("pytest", "-q", "-n", "auto", "--without-peers", *session.posargs)
+
+
+@nox.session
+def interop(session):
+    """Test against real models, servers and SDKs. docs/contributing.md lists the programs."""
+    install_everything(session, "test", "interop")
+    session.run("pytest", "-q", "--durations=10", *(session.posargs or ["tests/interop"]))
+
+
+@nox.session
+def recorded(session):
+    """Decode recorded provider traffic from the folder in KOOG_RECORDED."""
+    if not Path(os.environ.get("KOOG_RECORDED", "../shared/recorded")).is_dir():
+        session.skip("there are no recordings")
+    install_everything(session, "test")
+    session.run("pytest", "-q", "-n", "auto", "tests/recorded")
+
+
+@nox.session
+def live(session):
+    """Call each hosted provider whose key is set. This costs a few cents."""
+    install_everything(session, "test")
+    session.run("pytest", "tests/live", *session.posargs)
+
+
+@nox.session
+def wheels(session):
+    """Build every distribution into dist/, check it, and install each wheel alone."""
+    session.install(*PINNED, "--group=release", "--group=test-tools")
+    shutil.rmtree("dist", ignore_errors=True)
+    session.run("uv", "build", "-q", "--all-packages", "--out-dir", "dist")
+    session.run("twine", "check", "--strict", *map(str, Path("dist").glob("koog*")), silent=True)
+    session.run("pytest", "-q", "-n", "auto", "--confcutdir=tests/wheels", "tests/wheels")
+
+
+@nox.session
+def docs(session):
+    """Build the manual into site/."""
+    session.install(*PINNED, "--group=docs")
+    session.run("mkdocs", *(session.posargs or ["build", "--strict", "--quiet"]))
+
+
+@nox.session
+def api(session):
+    """Add new public names to the snapshot that the tests hold us to."""
+    install_everything(session, "test")
+    session.run("python", "-m", "support.public_api", env={"PYTHONPATH": "tests"})
+
+
+@nox.session
+def bench(session):
+    """Measure us beside the peers, each in an environment of its own."""
+    session.install("uv")
+    session.run("python", "-m", "benchmarks.peers", *session.posargs, env={"PYTHONPATH": "tests"})
+
+
+@nox.session
+def constraints(session):
+    """Pin the newest versions in constraints.txt."""
+    session.install("uv")
+    groups = tomllib.loads(Path("pyproject.toml").read_text())["dependency-groups"]
+    session.run(
+        *("uv", "pip", "compile", "-q", "--universal", "--all-extras", "--upgrade"),
+        *(
+            "--no-header",
+            "--no-annotate",
+            f"--python-version={PYTHONS[0]}",
+            "-o",
+            "constraints.txt",
+        ),
+        *[f"{member}/pyproject.toml" for member in MEMBERS],
+        *[f"--group={group}" for group in groups],
+        *[f"--no-emit-package={project(member)['name']}" for member in MEMBERS],
+    )

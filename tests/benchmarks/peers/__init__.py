@@ -1,0 +1,1 @@
+"""Koog beside its peers. docs/performance.md gives the method."""

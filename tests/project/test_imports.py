@@ -1,0 +1,35 @@
+"""Plugins use the doors that third parties have, and no others."""
+
+import ast
+import importlib
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+
+PLUGINS = sorted(Path(__file__).parents[2].glob("plugins/*/"))
+BUILT_ON = {
+    **dict.fromkeys(["deepseek", "mistral", "openrouter", "alibaba", "local"], "koog-openai"),
+    **dict.fromkeys(["a2a", "inspector"], "koog-server"),
+}
+
+
+@pytest.mark.parametrize("plugin", PLUGINS, ids=lambda path: path.name)
+def test_a_plugin_imports_only_public_names(plugin):
+    for file in plugin.glob("src/**/*.py"):
+        for node in ast.walk(ast.parse(file.read_text())):
+            if not isinstance(node, ast.ImportFrom) or not (node.module or "").startswith("koog"):
+                continue
+            if node.module.partition(".")[0] != f"koog_{plugin.name}":
+                public = (
+                    importlib.import_module(node.module).__all__ if "._" not in node.module else ()
+                )
+                assert {name.name for name in node.names} <= {*public}, f"{file}:{node.lineno}"
+
+
+@pytest.mark.parametrize("plugin", PLUGINS, ids=lambda path: path.name)
+def test_a_plugin_requires_no_other_unless_it_is_built_on_it(plugin):
+    required = tomllib.loads((plugin / "pyproject.toml").read_text())["project"]["dependencies"]
+    ours = {found[0] for each in required if (found := re.match(r"koog-\w+", each))}
+    assert ours == {"koog-kernel", BUILT_ON.get(plugin.name, "koog-kernel")}
