@@ -11,7 +11,18 @@ from functools import partial
 
 import attrs
 
-from koog import AIAgent, Answer, Deny, Message, RunPaused, Usage, tool
+from koog import (
+    FINISH_NODE,
+    START_NODE,
+    AIAgent,
+    AIAgentStrategy,
+    Answer,
+    Deny,
+    Message,
+    RunPaused,
+    Usage,
+    tool,
+)
 from koog.errors import ContextOverflow
 from koog.journal import estimate_tokens
 from koog.prompt import ToolOutcome
@@ -282,7 +293,7 @@ def chat(store, report):
     return Scenario(agent, "Hi.", "did Ada", ["Hello!", "Ada"], lambda pending: Answer("Ada"))
 
 
-def _long_job(store, report, compaction, limit):
+def _long_job(store, report, limit, **settings):
     """Six calls in a row. The model knows which is next only from results and summaries."""
     pages = [f"page{number}" for number in range(6)]
 
@@ -299,15 +310,32 @@ def _long_job(store, report, compaction, limit):
         page = pages[len(seen)]
         return ["Next. " * 60, call("risky" if page == "page4" else "act", what=page)]
 
-    agent = _agent(reply, report, store=store, interceptors=[compaction])
+    agent = _agent(reply, report, store=store, **settings)
     return Scenario(agent, "Read it all.", " ".join(pages), pages)
 
 
 @_scenario
 def compaction(store, report):
-    return _long_job(store, report, Compaction(HistoryCompression.keep_last(2), window=400), 1000)
+    automatic = Compaction(HistoryCompression.keep_last(2), window=400)
+    return _long_job(store, report, 1000, interceptors=[automatic])
 
 
 @_scenario
 def compaction_on_overflow(store, report):
-    return _long_job(store, report, Compaction(), 330)
+    return _long_job(store, report, 330, interceptors=[Compaction()])
+
+
+@_scenario
+def compaction_as_a_node(store, report):
+    strategy = (
+        AIAgentStrategy("compacting")
+        .node("ask", "llm_request")
+        .node("compact", "compact")
+        .node("tools", "execute_tools")
+        .edge(START_NODE, "ask")
+        .edge("ask", "compact", "on_tool_calls")
+        .edge("ask", FINISH_NODE)
+        .edge("compact", "tools")
+        .edge("tools", "ask")
+    )
+    return _long_job(store, report, 400, strategy=strategy)

@@ -220,6 +220,17 @@ async def test_refused_input_does_not_spoil_the_session(strategy):
         await agent.run(" ")
 
 
+@pytest.mark.parametrize("strategy", ["react", "planner", "revise", "choice", "fan_out", "handoff"])
+async def test_a_typed_answer_over_two_turns(strategy):
+    def reply(request):
+        words = {"plan": "1. add", "split": "1. add", "verdict": "correct"}
+        schema = request.prompt.params.schema
+        return words[schema.name] if schema else '{"value": 5}'
+
+    agent = AIAgent(MockClient(reply), model=M, tools=[add], strategy=strategy)
+    assert [await agent.run("2+3?", output=int, session="s") for _ in range(2)] == [5, 5]
+
+
 CHOICES = [Message.assistant("a"), Message.assistant("b"), Message.assistant("c")]
 PROMPT = Prompt([Message.user("Pick.")])
 
