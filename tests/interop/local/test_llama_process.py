@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -94,10 +95,9 @@ def test_the_model_ends_with_a_killed_parent(model_file):
     for _ in range(100):
         try:
             httpx.get(f"{done.stdout.strip()}/health", trust_env=False)
-        except httpx.TransportError as error:
-            assert isinstance(error, httpx.NetworkError | httpx.RemoteProtocolError)
+        except (httpx.NetworkError, httpx.RemoteProtocolError):
             return
-        threading.Event().wait(0.1)
+        time.sleep(0.1)
     pytest.fail("the server is still there")
 
 

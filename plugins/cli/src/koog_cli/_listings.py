@@ -7,14 +7,12 @@ import click
 
 from koog import AIAgentStrategy, ConfigError, LLMClient, LLModel, PluginHost
 from koog_cli._agent import AgentOptions, agent_option, use
-from koog_cli._terminal import describe, note, one_line, plain, print_json, print_table
-
-_json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+from koog_cli._terminal import describe, json_option, note, one_line, plain, print_json, print_table
 
 
 def plugins(host: PluginHost) -> click.Command:
     @click.command("plugins")
-    @_json_option
+    @json_option
     def command(as_json: bool) -> None:
         """List the installed plugins, and the names that each registers."""
         found: dict[str, dict[str, list[str]]] = {}
@@ -41,7 +39,7 @@ def models(host: PluginHost) -> click.Command:
     @click.command("models")
     @click.argument("provider", required=False)
     @click.option("--live", is_flag=True, help="Ask PROVIDER's server, which may need a key.")
-    @_json_option
+    @json_option
     def command(provider: str | None, live: bool, as_json: bool) -> None:
         """List the models that the installed providers know.
 

@@ -16,15 +16,12 @@ from koog.agent import Input
 from koog.errors import DecisionError
 from koog.journal import Decision
 from koog_cli._agent import AgentOptions, agent_options, running
-from koog_cli._terminal import describe, has_person, note, print_json, visible
+from koog_cli._terminal import describe, has_person, json_option, note, print_json, visible
 from koog_cli._turn import Turns, explain_pause, is_durable
 
 MAX_STDIN_BYTES = 32 * 2**20
 
-
-def _output_options(command: Callable[..., None]) -> Callable[..., None]:
-    command = click.option("--quiet", "-q", is_flag=True, help="Show no progress.")(command)
-    return click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")(command)
+_quiet_option = click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
 
 
 def run(host: PluginHost) -> click.Command:
@@ -34,7 +31,8 @@ def run(host: PluginHost) -> click.Command:
     @click.option("--session", "-s", metavar="ID", help="The conversation to begin or continue.")
     @click.option("--attach", multiple=True, metavar="FILE", help="An image or a document to send.")
     @click.option("--discard-pending", is_flag=True, help="Give up calls that wait in the session.")
-    @_output_options
+    @_quiet_option
+    @json_option
     def command(
         prompt: tuple[str, ...], options: AgentOptions, attach: tuple[str, ...], **rest: Any
     ) -> None:
@@ -66,7 +64,8 @@ def resume(host: PluginHost) -> click.Command:
     @click.option(
         "--answer", multiple=True, nargs=2, metavar="CALL TEXT", help="Answer a question."
     )
-    @_output_options
+    @_quiet_option
+    @json_option
     def command(
         options: AgentOptions,
         approve: tuple[str, ...],

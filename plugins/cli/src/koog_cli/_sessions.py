@@ -15,10 +15,8 @@ from koog.journal import MemoryStore, SessionInfo, Sessions
 from koog.prompt import Text
 from koog_cli._agent import AgentOptions, agent_option, store_option
 from koog_cli._display import show_call
-from koog_cli._terminal import note, one_line, plain, print_json, print_table, visible
+from koog_cli._terminal import json_option, note, one_line, plain, print_json, print_table, visible
 from koog_cli._turn import list_pending
-
-_json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 def sessions(host: PluginHost) -> click.Command:
@@ -59,7 +57,7 @@ def _on_store(command: Callable[..., Awaitable[None]]) -> Callable[..., None]:
 @click.option("--limit", type=click.IntRange(1, 1000), default=20, show_default=True)
 @click.option("--cursor", help="Go on from an earlier page.")
 @click.option("--prefix", default="", help="Only the ids that start with this.")
-@_json_option
+@json_option
 @_on_store
 async def _list(stored: Sessions, as_json: bool, **paging: Any) -> None:
     """List sessions, newest first."""
@@ -86,7 +84,7 @@ async def _summary(stored: Sessions, info: SessionInfo) -> dict[str, Any]:
 
 @click.command("show")
 @click.argument("session")
-@_json_option
+@json_option
 @_on_store
 async def _show(stored: Sessions, session: str, as_json: bool) -> None:
     """Print a session's conversation, and the calls that wait."""

@@ -13,6 +13,8 @@ from koog import KoogError
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
 
 def _spelt(character: str) -> str:
     return ascii(character)[1:-1]
