@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -113,3 +114,16 @@ def koog_serve(folder, *arguments, **environment):
     finally:
         process.kill()
         process.wait()
+
+
+def write_agent(folder):
+    """Make an agent on SQLite whose model and tools are those of `served_shop.py`."""
+    plugin = folder / "served_shop-0.dist-info"
+    plugin.mkdir()
+    (plugin / "METADATA").write_text("Metadata-Version: 2.1\nName: served-shop\nVersion: 0\n")
+    (plugin / "entry_points.txt").write_text("[koog]\nserved_shop = served_shop\n")
+    shutil.copy(os.path.join(os.path.dirname(__file__), "served_shop.py"), folder)
+    tools = [f'[[tools]]\nuse = "served_shop:{name}"\n' for name in ("pay", "wait", "refund")]
+    settings = 'model = "shop:m"\nstore = "sqlite:///agent.db"\n'
+    (folder / "agent.toml").write_text("\n".join([settings, *tools]))
+    return folder

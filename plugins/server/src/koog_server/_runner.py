@@ -95,7 +95,6 @@ class Runner:
         *,
         request_id: str | None = None,
         decisions: Mapping[str, Decision] | None = None,
-        note: Mapping[str, Any] | None = None,
         on_start: Callable[[], Awaitable[object]] | None = None,
         agent: AIAgent | None = None,
         **options: Any,
@@ -115,7 +114,7 @@ class Runner:
             if is_same and (not decisions or decisions == live._decisions):
                 return live
             raise Refusal.of(errors.SessionBusy())
-        run = ServedRun(caller, session or "", request_id, note or {})
+        run = ServedRun(caller, session or "", request_id)
         run._decisions, run._on_start = decisions or {}, on_start
         options |= {"input": input, "request_id": request_id, "decisions": decisions}
         try:
@@ -212,7 +211,7 @@ class Runner:
         deps, stop = await self._make_deps(run.caller, stored), self._stop if hold else None
         async with agent.stream(session=stored, deps=deps, stop=stop, **options or {}) as stream:
             if hold and options is not None:
-                fields = run.caller.id, run.session, stream.run_id, run.request_id, run.note
+                fields = run.caller.id, run.session, stream.run_id, run.request_id
                 await hold.issue(Ticket(*fields))
             if run._on_start:
                 await run._on_start()
@@ -238,9 +237,7 @@ class Runner:
     async def _take_up(self, id: str) -> ServedRun | None:
         if id not in self._live and (ticket := await self._tickets.read(id)):
             if id not in self._live:
-                run = ServedRun(
-                    Caller(ticket.caller), ticket.session, ticket.request_id, ticket.note
-                )
+                run = ServedRun(Caller(ticket.caller), ticket.session, ticket.request_id)
                 self._launch(run, self.agent, None)
         while live := self._live.get(id):
             with suppress(Exception):  # whoever launched it hears why it was not admitted

@@ -22,17 +22,13 @@ _NOT_KEPT = (ModelCallStarted, TurnCompleted, TurnPaused, TurnFailed)
 class ServedRun:
     """A run that a `Runner` started. It keeps its events, so no listener slows it or loses any."""
 
-    def __init__(
-        self, caller: Caller, session: str, request_id: str | None, note: Mapping[str, Any]
-    ) -> None:
+    def __init__(self, caller: Caller, session: str, request_id: str | None) -> None:
         self.caller = caller
         """Whose run it is."""
         self.session = session
         """The caller's id for its session. A run without one gets one if it pauses."""
         self.request_id = request_id
         """What a repeat of its request is known by."""
-        self.note = note
-        """The JSON that it was started with, which outlives a restart."""
         self.outcome: TurnResult[Any] | Exception | None = None
         """Its result or its error, once it has ended."""
         self._epoch = os.urandom(4).hex()

@@ -9,9 +9,8 @@ from __future__ import annotations
 
 import hashlib
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from typing import Any
 
 import attrs
 
@@ -25,7 +24,6 @@ class Ticket:
     session: str
     run: str
     request_id: str | None
-    note: Mapping[str, Any]
 
 
 @attrs.define
@@ -42,7 +40,7 @@ class Hold:
         return _last(self._entries)
 
     async def issue(self, ticket: Ticket) -> None:
-        seq, data = len(self._entries) + 1, attrs.asdict(ticket, recurse=False)
+        seq, data = len(self._entries) + 1, attrs.asdict(ticket)
         await self._claim.append([Entry(seq, "", "", "server:ticket", time.time(), data)])
 
 
