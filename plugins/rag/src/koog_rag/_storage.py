@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import asyncio
+import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, Self, TypeAlias, get_args
 
@@ -10,7 +13,7 @@ import numpy as np
 from koog import PluginHost, default_host
 from koog.errors import ConfigError
 from koog.llm import Embedder
-from koog_rag._documents import Document, Where
+from koog_rag._documents import Document, Where, query_words, words_of
 from koog_rag._embedders import LLMEmbedder
 from koog_rag._store import VectorStore, as_documents, check_query
 from koog_rag._vector import (
@@ -113,7 +116,7 @@ class EmbeddingStorage:
         depth = max(_CANDIDATES, offset + limit)
         near = await store.search(vector, depth, 0, min_score, where=where, model=model)
         worded = await store.search_keywords(query, depth, where=where)
-        return _fuse(near, worded, depth)[offset:][:limit]
+        return (await asyncio.to_thread(_fuse, query, near, worded, depth))[offset:][:limit]
 
     async def get(self, id: str) -> Document | None:
         """Return the document with this id, if there is one."""
@@ -159,20 +162,31 @@ class EmbeddingStorage:
         return np.concatenate(parts)
 
 
-def _fuse(near: Results, worded: Results, depth: int) -> Results:
-    """Scale each ranking's scores to run from 0 to 1, and average the two.
+def _fuse(query: str, near: Results, worded: Results, depth: int) -> Results:
+    """Average the two rankings' scores, each scaled to run from 0 to 1.
 
-    Unlike a fusion of ranks, this keeps the lead of a document that alone holds a rare word.
+    The best match by keyword may share just one idle word with a paraphrase. So a match counts
+    only as far as it covers the query, in which the rarer words weigh more.
     """
-    documents: dict[str, Document] = {}
-    totals: dict[str, float] = {}
-    for ranking in filter(None, (worded, near)):
-        top = ranking[0].score.value
-        floor = ranking[-1].score.value if len(ranking) == depth else 0.0
-        floor = min(floor, ranking[-1].score.value)
-        for each in ranking:
-            share = (each.score.value - floor) / (top - floor) if top > floor else 1.0
-            documents[id := each.document.id] = each.document
-            totals[id] = totals.get(id, 0.0) + share / 2
+    words = query_words(query)
+    held = {each.document.id: {*words} & {*words_of(each.document.text)} for each in worded}
+    holders = Counter(word for found in held.values() for word in found)
+    weights = {word: math.log((depth + 1) / (holders[word] + 0.5)) for word in words}
+    totals = {id: share / 2 for id, share in _scaled(near, depth).items()}
+    for id, share in _scaled(worded, depth).items():
+        coverage = sum(weights[word] for word in words if word in held[id]) / sum(weights.values())
+        totals[id] = totals.get(id, 0.0) + share * coverage / 2
+    documents = {each.document.id: each.document for each in (*near, *worded)}
     best = sorted(totals, key=lambda id: -totals[id])
     return [SearchResult(documents[id], Score(totals[id], ScoreMetric.HYBRID)) for id in best]
+
+
+def _scaled(ranking: Results, depth: int) -> dict[str, float]:
+    if not ranking:
+        return {}
+    top, last = ranking[0].score.value, ranking[-1].score.value
+    floor = last if len(ranking) == depth else min(last, 0.0)
+    return {
+        each.document.id: (each.score.value - floor) / (top - floor) if top > floor else 1.0
+        for each in ranking
+    }
