@@ -243,6 +243,12 @@ async def test_bad_calls_name_their_cause(make, input, options, says):
         await make(["ok"]).run(input, **options)
 
 
+@pytest.mark.parametrize("store", ["", "agent.db"])
+def test_a_store_that_is_no_url_is_never_taken_for_memory(make, store):
+    with pytest.raises(errors.ConfigError, match="sqlite:///"):
+        make(store=store)
+
+
 async def test_logs_hold_no_prompts_or_arguments(make, caplog, capsys):
     def fail(word: str):
         raise ValueError(word)

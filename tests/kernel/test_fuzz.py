@@ -17,10 +17,29 @@ from koog.tools import check_json
 from koog_testing import MockClient, call
 from support.fuzzing import json_values, mutations
 
-KEYWORDS = (
-    "type enum const $ref anyOf allOf items prefixItems properties required additionalProperties "
-    "minimum maxLength pattern object array string # #/items #/anyOf/0 ("
-).split()
+KEYWORDS = [
+    "type",
+    "enum",
+    "const",
+    "$ref",
+    "anyOf",
+    "allOf",
+    "items",
+    "prefixItems",
+    "properties",
+    "required",
+    "additionalProperties",
+    "minimum",
+    "maxLength",
+    "pattern",
+    "object",
+    "array",
+    "string",
+    "#",
+    "#/items",
+    "#/anyOf/0",
+    "(",
+]
 
 
 @given(st.lists(st.binary(max_size=9) | st.sampled_from([b"data:", b"\r", b"\n", b"\n\n"])))
@@ -99,7 +118,11 @@ interceptors = [{ use = "compaction" }]
 max_steps = 9
 nodes.a = { kind = "llm_request", prompt = "{input}", tools = [], model = "openai:n" }
 nodes.b = { kind = "llm_structured", output = { type = "object" }, max_fixes = 1 }
-edges = [{ from = "start", to = "a" }, { from = "a", to = "b", when = "always" }, { from = "b", to = "finish" }]
+edges = [
+    { from = "start", to = "a" },
+    { from = "a", to = "b", when = "always" },
+    { from = "b", to = "finish" },
+]
 """)
 
 

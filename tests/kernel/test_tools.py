@@ -4,6 +4,7 @@ import functools
 import sys
 import threading
 
+import pydantic
 import pytest
 
 from koog import (
@@ -22,6 +23,7 @@ from koog import (
     ToolSource,
     tool,
 )
+from koog.llm import Endpoint
 from koog.prompt import ToolOutcome
 from koog.tools import ToolParameterDescriptor
 from koog_testing import call
@@ -200,13 +202,31 @@ async def test_a_predicate_that_raises_keeps_the_tool_from_running(outcome):
     assert "ZeroDivisionError" in result.output
 
 
+async def test_the_model_cannot_feed_the_predicate_an_argument_of_its_own(outcome):
+    class Open(Tool):
+        async def execute(self, arguments, context): ...
+
+    careful = Open(ToolDescriptor("t"), needs_approval=lambda args: args["force"])
+    with pytest.raises(RunPaused):
+        await outcome([careful], call("t", force=True, args={"force": False}))
+
+
+async def test_a_configured_key_in_a_tools_exception_is_hidden(outcome):
+    Endpoint("acme", api_key="sk-0123456789abcdef")
+    result = await outcome([tool(lambda: {}["sk-0123456789abcdef"], name="t")], call("t"))
+    assert result.output == "KeyError: '***'"
+
+
 def test_mistakes_are_caught_when_the_tool_is_made():
     def spread(*values): ...
 
     def raw(data: bytes): ...
 
+    def field(n: int = pydantic.Field(3)): ...
+
     for attempt, says in [
         (lambda: add.replace(needs_approval=lambda c: True), "takes 'c'"),
+        (lambda: tool(field), "Annotated"),
         (lambda: tool(spread), "by name"),
         (lambda: tool(raw), "'raw', parameter data"),
         (lambda: tool(lambda: 1), "no name"),

@@ -18,7 +18,11 @@ store = "dice://table"
 
 [strategy]
 nodes = { throw = { kind = "roll", sides = 1 }, ask = "llm_request" }
-edges = [{ from = "start", to = "throw" }, { from = "throw", to = "ask" }, { from = "ask", to = "finish" }]
+edges = [
+    { from = "start", to = "throw" },
+    { from = "throw", to = "ask" },
+    { from = "ask", to = "finish" },
+]
 """
 
 

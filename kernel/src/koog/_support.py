@@ -1,4 +1,4 @@
-"""Logging and the wording of errors, which every layer shares."""
+"""Logging, secrets and the wording of errors, which every layer shares."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from structlog.stdlib import BoundLogger
 
 logging.getLogger("koog").addHandler(logging.NullHandler())
+
+_secrets: set[str] = set()
 
 
 @cache
@@ -51,6 +53,18 @@ def check_keys(given: Iterable[str], valid: Collection[str], where: str) -> None
     for key in given:
         if key not in valid:
             raise ConfigError(f"Unknown key {key!r} in {where}. {suggest(key, valid)}")
+
+
+def remember_secrets(secrets: Iterable[str]) -> None:
+    """Note configured credentials. Short ones, such as "none", would match innocent text."""
+    _secrets.update(each for each in secrets if len(each) >= 12)
+
+
+def redact(text: str) -> str:
+    """Hide configured credentials in the text of an exception that is not ours."""
+    for secret in tuple(_secrets):
+        text = text.replace(secret, "***")
+    return text
 
 
 def shorten(text: str, limit: int = 200) -> str:

@@ -52,7 +52,8 @@ class AIAgent:
         strategy: A graph, or the name of one.
         max_iterations: The most model calls in one run.
         limits: The other bounds on a run.
-        store: Where sessions live: a `Store`, or a URL such as `"sqlite:///agent.db"`.
+        store: Where sessions live: a `Store`, or a URL such as `"sqlite:///agent.db"`. The
+            default is in memory.
         interceptors: Wrappers around runs, model calls and tool calls, outermost first.
         events: An observer, or several.
         name: What servers and other agents call it.
@@ -72,7 +73,7 @@ class AIAgent:
         strategy: AIAgentStrategy | str = "single_run",
         max_iterations: int = 50,
         limits: Limits | None = None,
-        store: Store | str = "memory:",
+        store: Store | str | None = None,
         interceptors: Iterable[Interceptor] = (),
         events: Observer | Iterable[Observer] = (),
         name: str = "agent",
@@ -94,6 +95,7 @@ class AIAgent:
         registry, sources = ToolRegistry(tool_registry or ()), list[ToolSource]()
         sort_tools(tools, registry, sources)
         self._description, self._strategy = description, strategy
+        store = "memory:" if store is None else store
         self._owns_store = not isinstance(store, Store)
         self._wiring = Wiring(
             name,
@@ -107,7 +109,7 @@ class AIAgent:
             strategy._compile(host),
             max_iterations,
             limits or Limits(),
-            store if isinstance(store, Store) else host.open_store(str(store or "memory:")),
+            store if isinstance(store, Store) else host.open_store(str(store)),
             links(interceptors),
             (events,) if callable(events) else tuple(events or ()),
         )

@@ -6,6 +6,7 @@ import concurrent.futures
 import os
 import threading
 from collections.abc import Callable, Coroutine
+from contextlib import closing
 from functools import cache
 from typing import Any, TypeVar
 
@@ -49,9 +50,18 @@ def _background(process: int) -> tuple[asyncio.AbstractEventLoop, threading.Thre
     loop = asyncio.new_event_loop()
     leaving = asyncio.Event()
 
+    async def live() -> None:
+        await leaving.wait()
+        # Not asyncio.Runner: its shutdown starts a thread, which an exiting interpreter refuses.
+        others = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in others:
+            task.cancel()
+        await asyncio.gather(*others, return_exceptions=True)
+        await loop.shutdown_asyncgens()
+
     def serve() -> None:
-        with asyncio.Runner(loop_factory=lambda: loop) as runner:  # closes what is left open
-            runner.run(leaving.wait())
+        with closing(loop):
+            loop.run_until_complete(live())
 
     def leave() -> None:
         if os.getpid() == process:

@@ -206,7 +206,7 @@ class History:
         if entry.type == "tool.result":
             run.results[result.id] = result
             run.asked.pop(result.id, None)
-        if "thread" not in entry.data:
+        if "thread" not in entry.data and not entry.data.get("aside"):
             self.transcript.add_result(result, overwrite=entry.type == "tool.result")
 
     def _tool_paused(self, run: RunRecord, entry: Entry) -> None:

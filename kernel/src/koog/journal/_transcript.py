@@ -110,7 +110,7 @@ class Transcript:
                 if result.id in order:
                     break
         else:
-            return  # a node's own call, which the model never made
+            return  # the call was made in an aside, or has been compacted away
         at, rank, replaces = at + 1, order[result.id], False
         while at < len(messages) and isinstance(
             held := next(iter(messages[at].parts), None), ToolResult

@@ -11,7 +11,7 @@ from contextlib import aclosing, asynccontextmanager, contextmanager
 from typing import TYPE_CHECKING, Any, cast
 
 from koog._loops import PerLoop
-from koog._support import shorten
+from koog._support import remember_secrets, shorten
 from koog.errors import (
     AuthenticationError,
     ConfigError,
@@ -94,6 +94,7 @@ class Endpoint:
         secrets = {self._key, url.password, *[value.rpartition(" ")[2] for value in private]}
         secrets |= {v for k, v in url.params.items() if re.search("key|token|secret|sig", k, re.I)}
         self._secrets = sorted((each for each in secrets if len(each) > 3), key=len, reverse=True)
+        remember_secrets(secrets)
         self._base = url = url.copy_with(username=None, password=None, userinfo=b"")
         self._urls: dict[str, httpx.URL] = {}
         waits = dict.fromkeys(("read", "write", "pool"), timeout)

@@ -8,7 +8,7 @@ from typing import Any
 
 import attrs
 
-from koog._support import get_logger, shorten, suggest
+from koog._support import get_logger, redact, shorten, suggest
 from koog.errors import (
     JournalMismatch,
     RunInterrupted,
@@ -58,10 +58,14 @@ async def call_tool(scope: Scope, call: ToolCall, *, by_node: bool = False) -> T
         if (result.id, result.tool) != (call.id, call.tool):
             result = attrs.evolve(result, id=call.id, tool=call.tool)
     scope.catch_up(path)
-    scope.transcript.add_result(result)
+    data: dict[str, Any] = {"result": part_to_json(result)}
+    if by_node:
+        data["aside"] = True
+    else:
+        scope.transcript.add_result(result)
     run.record.results[call.id] = result
     run.record.asked.pop(call.id, None)
-    scope.write(path, "tool.result", {"result": part_to_json(result)})
+    scope.write(path, "tool.result", data)
     await run.writer.flush()
     if run.emitter.active:
         run.emitter.emit(events.ToolCallResult(call, result, result.is_error, scope=scope.at(path)))
@@ -186,7 +190,7 @@ class _Attempt:
         log = get_logger("run").bind(tool=call.tool, error=type(error).__name__)
         log.warning("a tool raised")
         log.debug("a tool raised", exc_info=error)
-        return self.result(call, f"{type(error).__name__}: {error}".removesuffix(": "))
+        return self.result(call, redact(f"{type(error).__name__}: {error}".removesuffix(": ")))
 
     def result(
         self, call: ToolCall, text: str, outcome: ToolOutcome = ToolOutcome.ERROR

@@ -65,6 +65,8 @@ class FunctionTool(Tool, Generic[P, R]):
                 raise ConfigError(
                     f"Tool {name!r} cannot take {each}: arguments are passed by name."
                 )
+            if type(each.default).__name__ == "FieldInfo":
+                raise ConfigError(f"In tool {name!r}, write {each.name}: Annotated[…, Field(…)].")
             hint = hints.get(each.name, Any)
             if any(ToolContext in getattr(h, "__mro__", ()) for h in (hint, *get_args(hint))):
                 self._contexts.append(each.name)

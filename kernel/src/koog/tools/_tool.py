@@ -115,7 +115,8 @@ class Tool(ABC):
         needed = self.needs_approval
         if callable(needed):
             whole = {"arguments": arguments, "args": arguments, "context": context}
-            known = {**whole, **dict.fromkeys(self._parameters()), **arguments}
+            # Only declared names, or the model could send a "context" of its own to the predicate.
+            known = whole | {name: arguments.get(name) for name in self._parameters()}
             wanted: dict[str, Any] = {}
             for name, parameter in inspect.signature(needed).parameters.items():
                 if parameter.kind is parameter.VAR_KEYWORD:

@@ -1,0 +1,86 @@
+site_name: Koog for Python
+site_description: An agent framework whose runs survive a crash without doing finished work twice.
+exclude_docs: examples/
+validation:
+  omitted_files: warn
+  anchors: warn
+  unrecognized_links: warn
+
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections, navigation.footer]
+  palette:
+    - { media: "(prefers-color-scheme: light)", scheme: default }
+    - { media: "(prefers-color-scheme: dark)", scheme: slate }
+
+markdown_extensions:
+  - toc: { permalink: true, toc_depth: 3 }
+  - pymdownx.snippets: { check_paths: true }
+  - pymdownx.superfences:
+      custom_fences:
+        - name: mermaid
+          class: mermaid
+          format: !!python/name:pymdownx.superfences.fence_code_format
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [kernel/src, plugins/*/src]
+          options:
+            filters: ["!^_"]
+            members_order: source
+            merge_init_into_class: true
+            show_root_heading: true
+            show_signature_annotations: true
+            show_source: false
+            docstring_options: { warn_missing_types: false, warn_unknown_params: false }
+
+nav:
+  - index.md
+  - Build:
+      - agents.md
+      - tools.md
+      - sessions.md
+      - events.md
+      - graphs.md
+      - strategies.md
+      - delegation.md
+      - agent-file.md
+      - cli.md
+      - examples.md
+  - Models:
+      - providers.md
+      - local-models.md
+      - routing.md
+      - cost.md
+  - Tools and context:
+      - files.md
+      - shell.md
+      - chat.md
+      - mcp.md
+      - compaction.md
+      - retrieval.md
+      - memory.md
+  - Production:
+      - durability.md
+      - stores.md
+      - serving.md
+      - a2a.md
+      - deployment.md
+      - testing.md
+      - inspector.md
+      - tracing.md
+      - security.md
+      - performance.md
+  - Reference:
+      - plugins.md
+      - writing-plugins.md
+      - architecture.md
+      - journal-format.md
+      - coming-from-koog.md
+      - reference.md
+      - reference-plugins.md
+      - contributing.md
