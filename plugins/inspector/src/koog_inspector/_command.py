@@ -1,0 +1,72 @@
+"""`koog inspect`."""
+
+import asyncio
+import os
+import sys
+from contextlib import nullcontext
+
+import click
+
+from koog import AIAgent, ConfigError, PluginHost
+from koog.journal import MemoryStore
+from koog_inspector._inspector import Inspector, announce
+
+
+def create(host: PluginHost) -> click.Command:
+    @click.command("inspect")
+    @click.argument("store", metavar="[STORE_URL]", required=False)
+    @click.option(
+        "--agent",
+        "-a",
+        metavar="FILE",
+        help="An agent file, or the module:attribute of an AIAgent, to approve, deny and fork.",
+    )
+    @click.option("--port", type=click.IntRange(0, 65535), default=0, help="By default, any.")
+    @click.option(
+        "--address", default="127.0.0.1", help="Where to listen. All but loopback need KOOG_TOKEN."
+    )
+    @click.option(
+        "--open/--no-open", "browse", default=None, help="Open a browser. At a terminal, it does."
+    )
+    def inspect(
+        store: str | None, agent: str | None, port: int, address: str, browse: bool | None
+    ) -> None:
+        """Show a store's sessions and runs in a web page.
+
+        STORE_URL is such as sqlite:///agent.db. Without it, the agent's store is shown. If the
+        environment sets KOOG_TOKEN, the page asks for it.
+        """
+        source = _load(host, agent, store) if agent else store
+        if source is None:
+            raise click.UsageError("Name a store, such as sqlite:///agent.db, or pass --agent.")
+        inspector = Inspector(source, host=host, token=os.environ.get("KOOG_TOKEN"))
+
+        def ready(url: str) -> None:
+            announce(url)
+            if sys.stderr.isatty() if browse is None else browse:
+                click.launch(url)
+
+        async def serve() -> None:
+            async with source if isinstance(source, AIAgent) else nullcontext():
+                await inspector.serve(address=address, port=port, on_ready=ready)
+
+        asyncio.run(serve())
+
+    return inspect
+
+
+def _load(host: PluginHost, name: str, store: str | None) -> AIAgent:
+    if os.path.exists(name) or ":" not in name:
+        agent = AIAgent.from_file(name, host=host)
+    else:
+        sys.path.append(os.getcwd())
+        agent = host.resolve("agents", name)
+        if not isinstance(agent, AIAgent):
+            raise ConfigError(f"{name} is {type(agent).__name__}, not an AIAgent.")
+    agent = agent.replace(store=store) if store else agent
+    if isinstance(agent.sessions.store, MemoryStore):
+        raise ConfigError(
+            "This agent keeps its sessions in memory, so there is nothing to show. "
+            "Name a store, such as sqlite:///agent.db."
+        )
+    return agent
