@@ -166,6 +166,13 @@ async def test_a_thread_that_outlives_its_timeout_has_an_unknown_outcome(outcome
     assert result.outcome is ToolOutcome.UNKNOWN and "timed out" in result.output
 
 
+async def test_a_tool_can_say_that_its_outcome_is_unknown(outcome):
+    def pay():
+        raise ToolError("The line dropped.", outcome_unknown=True)
+
+    assert (await outcome([pay], call("pay"))).outcome is ToolOutcome.UNKNOWN
+
+
 async def test_a_tool_can_return_attachments(outcome):
     image = Attachment("image/png", b"png")
     result = await outcome([tool(lambda: ["chart", image], name="t")], call("t"))

@@ -69,7 +69,14 @@ class ValidationError(KoogError, ValueError):
 
 
 class ToolError(KoogError):
-    """Raise this in a tool to show the model exactly this message."""
+    """Raise this in a tool to show the model exactly this message.
+
+    Set `outcome_unknown` if the work may have been done, as when a connection broke.
+    """
+
+    def __init__(self, message: str = "", *, outcome_unknown: bool = False) -> None:
+        super().__init__(message)
+        self.outcome_unknown = outcome_unknown
 
 
 class ModelError(KoogError):

@@ -185,7 +185,8 @@ class _Attempt:
         if isinstance(serious, _PASS_THROUGH):
             raise serious
         if isinstance(error, ToolError):
-            return self.result(call, str(error))
+            outcome = ToolOutcome.UNKNOWN if error.outcome_unknown else ToolOutcome.ERROR
+            return self.result(call, str(error), outcome)
         # The traceback may quote arguments, so only a logger set to DEBUG shows it.
         log = get_logger("run").bind(tool=call.tool, error=type(error).__name__)
         log.warning("a tool raised")
