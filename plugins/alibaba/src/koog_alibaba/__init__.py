@@ -1,1 +1,5 @@
-"""Alibaba's Qwen models."""
+"""Alibaba's models."""
+
+from koog_alibaba._provider import AlibabaParams
+
+__all__ = ["AlibabaParams"]

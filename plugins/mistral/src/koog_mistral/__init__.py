@@ -1,1 +1,5 @@
-"""Mistral AI's models."""
+"""Mistral's models."""
+
+from koog_mistral._provider import MistralParams
+
+__all__ = ["MistralParams"]

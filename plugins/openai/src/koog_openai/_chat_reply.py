@@ -4,9 +4,6 @@ from base64 import b64decode
 from collections.abc import Mapping
 from typing import Any
 
-import attrs
-
-from koog.llm import ToolNames
 from koog.prompt import (
     Attachment,
     FinishReason,
@@ -19,7 +16,7 @@ from koog.prompt import (
     ToolCall,
     Usage,
 )
-from koog_openai._reading import Failure, read_usage, string
+from koog_openai._reading import Failure, Origin, read_usage, string
 
 REASONING_FIELDS = "reasoning_content", "reasoning"
 _FAILED = "error", "insufficient_system_resource", "network_error", "abort"
@@ -29,16 +26,6 @@ _REASONS = {
     **dict.fromkeys(("", "eos", "eos_token", "end_turn", "stop_sequence"), FinishReason.STOP),
     **dict.fromkeys(("safety", "sensitive"), FinishReason.CONTENT_FILTER),
 }
-
-
-@attrs.define
-class Origin:
-    """What a decoder has to know about the request."""
-
-    provider: str
-    model: str
-    names: ToolNames
-    audio_format: str = "wav"
 
 
 def decode_reply(body: Any, origin: Origin) -> list[Message]:

@@ -4,12 +4,11 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-import attrs
-
 from koog.llm import LLModel, ToolNames, adapt_prompt, dump_json, warn
 from koog.prompt import Attachment, LLMParams, Message, Prompt, Reasoning, Role, Text, ToolCall
 from koog.tools import ToolDescriptor
 from koog_openai._body import ToolCache, add_extras, assemble, output_of, text_only
+from koog_openai._media import acceptor, chat_part
 from koog_openai._params import tuning_of
 from koog_openai._quirks import Quirks
 from koog_openai._schema import format_of, parameters_of
@@ -31,6 +30,7 @@ class ChatEncoder:
     def __init__(self, provider: str, quirks: Quirks) -> None:
         self._provider, self._quirks = provider, quirks
         self._tools = ToolCache(_tool)
+        self._accepts = acceptor(self._attachment)
 
     def encode(
         self, prompt: Prompt, model: LLModel, tools: Sequence[ToolDescriptor], *, stream: bool
@@ -56,11 +56,9 @@ class ChatEncoder:
             items = _in_strict_turns(items)
         return assemble(body, b"messages", items, self._tools.encode(tools))
 
-    def _accepts(self, attachment: Attachment) -> bool:
-        # This is asked on every request, so media are judged without encoding their bytes again.
-        if attachment.data and (attachment.kind != "document" or attachment.data[:4] == b"%PDF"):
-            attachment = attrs.evolve(attachment, data=b"")
-        return self._quirks.attachment(attachment) is not None
+    def _attachment(self, attachment: Attachment) -> Mapping[str, Any] | None:
+        part, edit = chat_part(attachment), self._quirks.edit_part
+        return edit(part) if part and edit else part
 
     def _settings(self, params: LLMParams, has_tools: bool) -> dict[str, Any]:
         quirks = self._quirks
@@ -131,7 +129,7 @@ class ChatEncoder:
         if not parts:
             return b""
         content: Any = [
-            {"type": "text", "text": p.text} if isinstance(p, Text) else self._quirks.attachment(p)
+            {"type": "text", "text": p.text} if isinstance(p, Text) else self._attachment(p)
             for p in parts
         ]
         if all(part["type"] == "text" for part in content):  # some servers take only a string
@@ -193,4 +191,8 @@ def _in_strict_turns(items: list[bytes]) -> list[bytes]:
         if item.startswith(_SYSTEM) and turns[-1].startswith(b'{"role":"assistant"'):
             item = _USER + item.removeprefix(_SYSTEM)
         turns.append(item)
+    if turns[-1].startswith(b'{"role":"assistant"'):
+        turns.append(b'{"role":"user","content":"Go on."}')
+    elif turns[-1].startswith(_SYSTEM):
+        turns[-1] = _USER + turns[-1].removeprefix(_SYSTEM)
     return turns[1:]

@@ -8,8 +8,8 @@ from typing import Any
 from koog.llm import ReasoningDelta, StreamChunk, TextDelta
 from koog.prompt import Message
 from koog_openai._chat_calls import Calls
-from koog_openai._chat_reply import Origin, decode_message, reason_of, split_content, thought_of
-from koog_openai._reading import Failure, read_usage, string
+from koog_openai._chat_reply import decode_message, reason_of, split_content, thought_of
+from koog_openai._reading import Failure, Origin, read_usage, string
 
 _GROWING = {"reasoning.text": "text", "reasoning.summary": "summary"}
 

@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeVar
 
 import attrs
 
-from koog.errors import ConfigError, ProviderUnavailable, ResponseError, UnsupportedError
+from koog.errors import ConfigError, ProviderUnavailable, UnsupportedError
 from koog.llm import (
     Endpoint,
     Finish,
@@ -28,11 +28,13 @@ from koog.llm import (
 from koog.prompt import Message, Prompt
 from koog.tools import ToolDescriptor
 from koog_openai import _chat_reply, _services
-from koog_openai._chat_reply import Origin
 from koog_openai._chat_request import chat_encoder
 from koog_openai._chat_stream import ChatStream
 from koog_openai._quirks import Quirks
-from koog_openai._reading import MALFORMED, Failure
+from koog_openai._reading import Failure, Origin
+from koog_openai._responses_reply import decode_response
+from koog_openai._responses_request import responses_encoder
+from koog_openai._responses_stream import ResponsesStream
 
 T = TypeVar("T")
 _read_catalogue = cache(read_catalogue)
@@ -67,11 +69,13 @@ class OpenAiCompatibleClient(LLMClient):
         catalogue: Mapping[str, LLModel] | str | os.PathLike[str] | None = None,
         api: Literal["chat", "responses"] | None = None,
     ) -> None:
-        _check_options(base_url, api_key, timeout, headers, api)
+        if api not in (None, "chat", "responses"):
+            raise ConfigError(f'api is "chat" or "responses", not {api!r}.')
         self.provider = LLMProvider(provider) if isinstance(provider, str) else provider
         self._quirks = quirks = quirks or Quirks()
         self._catalogue, self._api = catalogue or {}, api
         self._chat = chat_encoder(self.provider.id, quirks)
+        self._responses = responses_encoder(self.provider.id, quirks)
         self._endpoint = Endpoint(
             self.provider.id,
             quirks.default_url,
@@ -112,17 +116,14 @@ class OpenAiCompatibleClient(LLMClient):
         prompt = _one_choice(prompt, "a stream")
         path, body = self._encode(prompt, model, tools, stream=True)
         origin = self._origin(prompt, model, tools)
-        decoder = ChatStream(origin)
+        decoder = ResponsesStream(origin) if path == "/responses" else ChatStream(origin)
         try:
             # The body is read to its end, for the usage and so that the connection is used again.
-            async with aclosing(self._endpoint.events(path, body)) as frames:
-                async for frame in frames:
-                    try:
-                        chunks = decoder.feed(frame)
-                    except MALFORMED as error:
-                        raise self._malformed(error) from None
-                    for chunk in chunks:
-                        yield chunk
+            with self._endpoint.decoding():
+                async with aclosing(self._endpoint.events(path, body)) as frames:
+                    async for frame in frames:
+                        for chunk in decoder.feed(frame):
+                            yield chunk
         except Failure as failure:
             raise self._endpoint.error(failure.body) from None
         except ProviderUnavailable:
@@ -169,7 +170,8 @@ class OpenAiCompatibleClient(LLMClient):
     ) -> list[Message]:
         path, request = self._encode(prompt, model, tools, stream=False)
         body = await self._endpoint.request(path, request)
-        return self._decode(_chat_reply.decode_reply, body, self._origin(prompt, model, tools))
+        decode = decode_response if path == "/responses" else _chat_reply.decode_reply
+        return self._decode(decode, body, self._origin(prompt, model, tools))
 
     def _uses_responses(self, model: LLModel) -> bool:
         if self._api or not model.capabilities:
@@ -186,6 +188,8 @@ class OpenAiCompatibleClient(LLMClient):
             model.supports(LLMCapability.EMBED) or model.supports(LLMCapability.MODERATION)
         ):
             raise UnsupportedError(f"{model} is not a chat model. `koog models` lists those.")
+        if self._uses_responses(model):
+            return "/responses", self._responses.encode(prompt, model, tools, stream=stream)
         return "/chat/completions", self._chat.encode(prompt, model, tools, stream=stream)
 
     def _origin(self, prompt: Prompt, model: LLModel, tools: Sequence[ToolDescriptor]) -> Origin:
@@ -197,18 +201,10 @@ class OpenAiCompatibleClient(LLMClient):
 
     def _decode(self, decode: Callable[..., T], *arguments: Any) -> T:
         try:
-            return decode(*arguments)
+            with self._endpoint.decoding():
+                return decode(*arguments)
         except Failure as failure:
             raise self._endpoint.error(failure.body) from None
-        except MALFORMED as error:
-            raise self._malformed(error) from None
-
-    def _malformed(self, error: Exception) -> ResponseError:
-        why = f"it lacks {error}" if isinstance(error, KeyError) else str(error)[:200]
-        return ResponseError(
-            f"The reply from {self._endpoint.base_url} is not in OpenAI's format ({why}). "
-            "Check the base URL, which usually ends in /v1."
-        )
 
 
 def _one_choice(prompt: Prompt, what: str) -> Prompt:
@@ -221,17 +217,3 @@ def _one_choice(prompt: Prompt, what: str) -> Prompt:
 def _require(model: LLModel, capability: LLMCapability, kind: str) -> None:
     if not model.supports(capability):
         raise UnsupportedError(f"{model} is not {kind}. `koog models` lists those.")
-
-
-def _check_options(base_url: Any, api_key: Any, timeout: Any, headers: Any, api: Any) -> None:
-    """These may come from an agent file. No value is repeated, since it may be a secret."""
-    if not (isinstance(base_url, str | None) and isinstance(api_key, str | None)):
-        raise ConfigError("base_url and api_key are text. Put them in quotes.")
-    if type(timeout) not in (int, float) or not timeout > 0:
-        raise ConfigError("timeout is a number of seconds above zero.")
-    if headers is not None and not (
-        isinstance(headers, Mapping) and all(isinstance(each, str) for each in headers.values())
-    ):
-        raise ConfigError("headers is a table of names and texts.")
-    if api not in (None, "chat", "responses"):
-        raise ConfigError('api is "chat" or "responses".')

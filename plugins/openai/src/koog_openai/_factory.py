@@ -7,7 +7,7 @@ from typing import Any, Literal
 import attrs
 
 from koog.errors import ConfigError
-from koog.llm import LLMClient, LLMProvider, RetryConfig, RetryingClient, RetryPattern
+from koog.llm import LLMClient, LLMProvider, RetryConfig, RetryingClient
 from koog.plugins import PluginHost
 from koog_openai._client import OpenAiCompatibleClient
 from koog_openai._quirks import Quirks
@@ -65,7 +65,7 @@ def client_factory(
             catalogue=catalogue,
             api=api,
         )
-        return RetryingClient(client, _retry_config(retry))
+        return RetryingClient(client, RetryConfig.of(retry))
 
     return factory
 
@@ -77,21 +77,3 @@ def _changed(quirks: Quirks, changes: Any) -> Quirks:
         if value not in _SETTABLE[name]:
             raise ConfigError(f"The quirk {name} is one of {_SETTABLE[name]}, not {value!r}.")
     return attrs.evolve(quirks, **changes)
-
-
-def _retry_config(retry: Any) -> RetryConfig:
-    if isinstance(retry, RetryConfig):
-        return retry
-    if isinstance(retry, bool):
-        return RetryConfig() if retry else RetryConfig.disabled()
-    names = attrs.fields_dict(RetryConfig)
-    if not isinstance(retry, Mapping) or retry.keys() - names.keys():
-        raise ConfigError(f"retry is false, or a table that may set {', '.join(names)}: {retry!r}.")
-    numbers = dict(retry)
-    patterns = numbers.pop("patterns", [])
-    if not isinstance(patterns, list) or not all(isinstance(each, str | int) for each in patterns):
-        raise ConfigError("retry.patterns is a list of texts and HTTP statuses.")
-    for name, value in numbers.items():
-        if type(value) not in (int, float) or not value >= 0:
-            raise ConfigError(f"retry.{name} is a number that is not negative, not {value!r}.")
-    return RetryConfig(**numbers, patterns=[RetryPattern(each) for each in patterns])

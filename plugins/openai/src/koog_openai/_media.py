@@ -1,7 +1,10 @@
 """Attachments as content parts."""
 
 from base64 import b64encode
+from collections.abc import Callable
 from typing import Any
+
+import attrs
 
 from koog.prompt import Attachment
 
@@ -11,6 +14,17 @@ _AUDIO = {
     **dict.fromkeys(("audio/mpeg", "audio/mp3"), "mp3"),
 }
 _TEXTS = ("text/", "application/json", "application/xml", "application/yaml", "application/toml")
+
+
+def acceptor(encode: Callable[[Attachment], object]) -> Callable[[Attachment], bool]:
+    """Return a test of what `encode` can send. It runs on every request, so it encodes no media."""
+
+    def accepts(attachment: Attachment) -> bool:
+        if attachment.data and not attachment.media_type.startswith(_TEXTS):
+            attachment = attrs.evolve(attachment, data=b"")
+        return encode(attachment) is not None
+
+    return accepts
 
 
 def url_of(attachment: Attachment) -> str:

@@ -1,18 +1,18 @@
 """The ways in which compatible servers differ."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 import attrs
 
 from koog.llm import LLModel
-from koog.prompt import Attachment, LLMParams
-from koog_openai import _media
+from koog.prompt import LLMParams
 from koog_openai._params import OpenAIParams
 
 
 def _short_id(id: str) -> str:
-    if 0 < len(id) <= 40 and id.isascii():
+    if re.fullmatch(r"[A-Za-z0-9_.:-]{1,40}", id):
         return id
     import hashlib
 
@@ -44,11 +44,11 @@ class Quirks:
     needs_reasoning: bool = False
     """Whether a replayed reply needs `reasoning_content`, even if another model wrote it."""
     strict_turns: bool = False
-    """Whether only the assistant may follow a tool result, and no system message a reply."""
+    """Whether turns must follow Mistral's order. Short messages are added where they do not."""
     call_id: Callable[[str], str] = _short_id
     """Turns any call id into one that the server accepts, always the same one."""
-    attachment: Callable[[Attachment], Mapping[str, Any] | None] = _media.chat_part
-    """Turns an attachment into a content part, or gives `None` for one that cannot be sent."""
+    edit_part: Callable[[dict[str, Any]], Mapping[str, Any] | None] | None = None
+    """Rewrites an attachment's content part, or gives `None` for one that cannot be sent."""
     params: type[LLMParams] = OpenAIParams
     """The subclass whose own fields are sent, under their own names."""
     lacks: tuple[str, ...] = ()

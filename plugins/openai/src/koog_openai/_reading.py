@@ -3,10 +3,20 @@
 from collections.abc import Mapping
 from typing import Any
 
+import attrs
+
+from koog.llm import ToolNames
 from koog.prompt import Usage
 
-MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
-"""What a decoder raises when JSON has the wrong shape. The client makes a `ResponseError` of it."""
+
+@attrs.define
+class Origin:
+    """What a decoder has to know about the request."""
+
+    provider: str
+    model: str
+    names: ToolNames
+    audio_format: str = "wav"
 
 
 class Failure(Exception):
@@ -33,6 +43,8 @@ def read_usage(usage: Mapping[str, Any] | None) -> Usage | None:
     written = usage.get("completion_tokens_details") or usage.get("output_tokens_details") or {}
     input = _count(usage, "prompt_tokens", "input_tokens")
     output = _count(usage, "completion_tokens", "output_tokens")
+    if not (input or output):
+        return None  # no request is free, so the server is not counting
     return Usage(
         input,
         max(output, _count(usage, "total_tokens") - input),  # some count reasoning only there

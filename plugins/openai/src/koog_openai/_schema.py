@@ -7,9 +7,34 @@ from typing import Any
 from koog.prompt import Schema
 
 _STRICT_KEYWORDS = frozenset(
-    ["type", "properties", "required", "additionalProperties", "items", "anyOf", "enum", "const", "$ref", "$defs", "title", "description", "pattern", "format", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minItems", "maxItems"]
+    [
+        "type",
+        "properties",
+        "required",
+        "additionalProperties",
+        "items",
+        "anyOf",
+        "enum",
+        "const",
+        "$ref",
+        "$defs",
+        "title",
+        "description",
+        "pattern",
+        "format",
+        "minimum",
+        "maximum",
+        "exclusiveMinimum",
+        "exclusiveMaximum",
+        "multipleOf",
+        "minItems",
+        "maxItems",
+    ]
 )
-_STRICT_FORMATS = (None, *["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"])
+_STRICT_FORMATS = (
+    None,
+    *["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"],
+)
 
 
 class _NotStrict(Exception):

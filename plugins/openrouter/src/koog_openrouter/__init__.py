@@ -1,1 +1,5 @@
-"""Models served by OpenRouter."""
+"""OpenRouter's models."""
+
+from koog_openrouter._provider import OpenRouterParams
+
+__all__ = ["OpenRouterParams"]

@@ -1,0 +1,51 @@
+"""How DeepSeek departs from Chat Completions."""
+
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from koog.llm import LLModel, LLMProvider, warn
+from koog.prompt import LLMParams
+from koog_openai import Quirks, client_factory
+
+
+@attrs.frozen(kw_only=True)
+class DeepSeekParams(LLMParams):
+    """`LLMParams` with DeepSeek's own tuning."""
+
+    thinking: bool | None = None
+    """Whether the model reasons before it answers."""
+    reasoning_effort: str | None = None
+    top_p: float | None = None
+
+
+def _adjust(body: dict[str, Any], model: LLModel) -> None:
+    if isinstance(body.get("thinking"), bool):
+        body["thinking"] = {"type": "enabled" if body["thinking"] else "disabled"}
+    if body.get("tool_choice") in (None, "auto", "none") or model.id == "deepseek-chat":
+        return
+    # A model that is thinking refuses to be forced to call a tool.
+    if model.id != "deepseek-reasoner" and "thinking" not in body:
+        body["thinking"] = {"type": "disabled"}
+        warn("thinking", "default", f"{model} cannot think when a tool call is forced")
+    elif body.get("thinking") != {"type": "disabled"}:
+        warn("tool_choice", body.pop("tool_choice"), f"{model} cannot be forced while it thinks")
+
+
+client = client_factory(
+    LLMProvider("deepseek", "DeepSeek"),
+    Quirks(
+        default_url="https://api.deepseek.com",
+        empty_content="",
+        schemas="json_object",
+        needs_reasoning=True,
+        edit_part=lambda part: part if part["type"] in ("text", "image_url") else None,
+        params=DeepSeekParams,
+        lacks=("number_of_choices", "speculation", "user"),
+        adjust=_adjust,
+        embedding_batch=0,
+        moderation=False,
+    ),
+    Path(__file__).with_name("models.toml"),
+)
