@@ -47,14 +47,15 @@ async def writes_per_second(url, sessions):
 
 
 async def long_run(url, steps):
-    """Return the session, its pending call, and the milliseconds that a step took."""
+    """Return the session, its pending call, and a step's milliseconds of time and of our CPU."""
     async with long_agent(url, steps) as agent:
         await agent.sessions.list()
-        start = time.perf_counter()
+        start, cpu = time.perf_counter(), time.process_time()
         try:
             await agent.run("Count.", session=uuid.uuid4().hex)
         except RunPaused as paused:
-            return paused.session, paused.pending[0].id, (time.perf_counter() - start) / steps * 1e3
+            spent = time.perf_counter() - start, time.process_time() - cpu
+            return paused.session, paused.pending[0].id, *[each / steps * 1e3 for each in spent]
     raise AssertionError("the run did not pause")
 
 
@@ -82,7 +83,9 @@ async def main(folder, postgres):
     for steps in (200, 2000):
         await long_run(f"sqlite:///{folder}/{steps}.db?synchronous=normal", steps)
         print(f"{steps} steps leave {os.path.getsize(f'{folder}/{steps}.db'):,} bytes in SQLite")
-    print("| Store | Writes/s, 1 run | 50 runs | 500 runs | One step | Resume after 2,000 |")
+    print(
+        "| Store | Writes/s, 1 run | 50 runs | 500 runs | One step | Its CPU | Resume after 2,000 |"
+    )
     slowest = 0
     for name, url in {
         "SQLite": f"sqlite:///{folder}/full.db",
@@ -90,9 +93,10 @@ async def main(folder, postgres):
         "PostgreSQL": postgres,
     }.items():
         rates = [f"{await writes_per_second(url, sessions):,.0f}" for sessions in (1, 50, 500)]
-        session, call, step = await long_run(url, 2000)
+        session, call, step, cpu = await long_run(url, 2000)
         slowest = max(slowest, resume := await resume_seconds(url, session, call))
-        print(f"| {name} | {' | '.join(rates)} | {step:.2f} ms | {resume:.2f} s |", flush=True)
+        cells = [name, *rates, f"{step:.1f} ms", f"{cpu:.1f} ms", f"{resume:.2f} s"]
+        print(f"| {' | '.join(cells)} |", flush=True)
     return slowest >= 1
 
 

@@ -25,7 +25,8 @@ def server():
 
 @pytest.fixture
 def url(server):
-    return server.database()
+    yield (url := server.database())
+    server.sql(server.url(), f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
 
 
 @pytest.fixture

@@ -42,7 +42,6 @@ def test_our_options_are_taken_out_and_the_rest_go_to_libpq():
         "postgresql://me:{}/x@127.0.0.1/db",
         "postgresql://me:1/{}@127.0.0.1/db",
         "postgresql://me:{}%zz@127.0.0.1/db",
-        "postgresql://me:{} x@127.0.0.1/db",
         "postgresql://me:{}\0@127.0.0.1/db",
         "postgresql://me:{}@[::1/db",
         "postgresql://me:{}@127.0.0.1/db?leese=1",

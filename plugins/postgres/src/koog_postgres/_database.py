@@ -112,6 +112,10 @@ class Database:
                 if connection is None:
                     connection = await self._connect()
                 return await work(connection)
+            except asyncio.CancelledError:
+                if connection:  # the request to cancel could hit the next statement on it
+                    await connection.close()
+                raise
             except psycopg.OperationalError as error:
                 if connection and not connection.closed:
                     raise

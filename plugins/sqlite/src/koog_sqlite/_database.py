@@ -95,7 +95,7 @@ class _File:
 
     def connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(
-            self.path, self.timeout, isolation_level=None, check_same_thread=False
+            self.path, timeout=self.timeout, isolation_level=None, check_same_thread=False
         )
         try:
             version = self._version(connection)  # first, so that a refused file is untouched

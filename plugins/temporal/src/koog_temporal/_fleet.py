@@ -236,7 +236,6 @@ class Fleet:
                     job,
                     id=workflow,
                     task_queue=self._task_queue,
-                    task_timeout=timedelta(seconds=min(job.heartbeat, 10)),
                     memo={"ticket": job.ticket},
                     start_delay=timedelta(seconds=delay) if delay else None,
                 )

@@ -79,8 +79,9 @@ class FleetWorker:
             stopping.cancel()  # it never returns if the worker failed to start
             raise
         except RuntimeError as error:
+            reason = str(error.__cause__ or error).partition(": Status {")[0]  # then comes a dump
             raise FleetError(
-                f"The worker cannot go on: {error.__cause__ or error}. "
+                f"The worker cannot go on: {reason}. "
                 "Check Temporal's address, namespace and credentials."
             ) from error
 
