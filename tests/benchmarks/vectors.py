@@ -61,7 +61,7 @@ async def measure(kind, url, vectors, queries):
     ours, theirs, filtered = map(statistics.median, (ours, theirs, filtered))
     print(
         f"{kind}: search {ours:.1f} ms, {ours / theirs:.2f} x numpy's {theirs:.1f} ms; "
-        f"first {first:.0f} ms; filtered to a tenth {filtered:.1f} ms; filling {filling / 1000:.1f} s"
+        f"first {first:.0f} ms; a tenth by filter {filtered:.1f} ms; filling {filling / 1000:.1f} s"
     )
     return ours / theirs
 

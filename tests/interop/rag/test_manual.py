@@ -35,7 +35,7 @@ async def sources_for(question, index):
     ("question", "page"),
     [
         ("Will my customer be billed again if the machine dies halfway?", "durability.md"),
-        ("Can the assistant recollect who I am the next time we talk?", "memory.md"),
+        ("A customer wants the bot to forget every personal detail it has learnt.", "memory.md"),
         ("How do I make my wiki searchable by meaning?", "retrieval.md"),
         ("The dialogue has grown too lengthy for the LLM. Can it be condensed?", "compaction.md"),
     ],

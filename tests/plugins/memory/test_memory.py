@@ -9,6 +9,7 @@ import pytest
 from koog import AIAgent, Role, RunPaused, ToolContext, default_host, tool
 from koog.errors import ConfigError, ProviderUnavailable, StoreError, ValidationError
 from koog.run import Custom
+from koog_compaction import Compaction
 from koog_memory import (
     DEFAULT_CONCEPTS,
     AgentMemory,
@@ -285,3 +286,14 @@ def test_bad_facts_are_refused():
     ]:
         with pytest.raises(ValidationError):
             make()
+
+
+async def test_facts_outlast_compaction_and_stay_out_of_its_summary(memory, provider):
+    await provider.save(SingleFact(LOCATION, "Lyon"), owner="ada")
+    client = MockClient(lambda request: f"seen {sent(request).count('Lyon')}")
+    interceptors = [Compaction(window=1000), MemoryInterceptor(memory, extract=False)]
+    agent = AIAgent(client, model="mock:m", interceptors=interceptors)
+    for number in range(8):
+        assert await agent.run(f"{number} " + "word " * 200, session="s", deps="ada") == "seen 1"
+    summaries = [each for each in client.requests if "Lyon" not in sent(each)]
+    assert len(summaries) == len(client.requests) - 8 > 0
