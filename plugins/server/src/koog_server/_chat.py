@@ -11,7 +11,8 @@ from typing import Any
 from starlette.requests import Request
 from starlette.responses import Response
 
-from koog import Interceptor, Message, TurnResult, errors
+import koog.errors as errors
+from koog import Interceptor, Message, TurnResult
 from koog.llm import TextDelta
 from koog.run import ModelResponseReceived, Proceed, RunRequest, StreamChunkReceived
 from koog_server._bodies import read_json

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from starlette.responses import JSONResponse
 
-from koog import KoogError, errors
+import koog.errors as errors
+from koog import KoogError
 
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},

@@ -10,7 +10,8 @@ from typing import Any
 from starlette.requests import Request
 from starlette.responses import Response
 
-from koog import Session, SessionStatus, TurnResult, errors
+import koog.errors as errors
+from koog import Session, SessionStatus, TurnResult
 from koog.run import TurnStarted
 from koog_server._bodies import MESSAGE, RESUME, read_decisions, read_input, read_json
 from koog_server._caller import Caller, is_session_id

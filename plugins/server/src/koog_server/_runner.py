@@ -8,7 +8,8 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import nullcontext, suppress
 from typing import Any, TypeAlias
 
-from koog import AIAgent, ConfigError, Deny, Message, RunHandle, errors, get_logger
+import koog.errors as errors
+from koog import AIAgent, ConfigError, Deny, Message, RunHandle, get_logger
 from koog.journal import Decision
 from koog_server._caller import Caller
 from koog_server._guard import call_hook, positive

@@ -6,8 +6,9 @@ from typing import Any
 
 import attrs
 
-from koog import Attachment, Message, Session, ToolCall, ToolResult, TurnEvent, TurnResult, errors
-from koog import run as events
+import koog.errors as errors
+import koog.run as events
+from koog import Attachment, Message, Session, ToolCall, ToolResult, TurnEvent, TurnResult
 from koog.llm import ReasoningDelta, TextDelta
 from koog.prompt import Text, ToolOutcome
 from koog.tools import to_json
