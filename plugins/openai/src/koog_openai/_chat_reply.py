@@ -35,7 +35,7 @@ def decode_reply(body: Any, origin: Origin) -> list[Message]:
     usage = read_usage(body.get("usage"))
     if not body.get("choices"):
         raise ValueError("it has no choices")
-    replies = []
+    replies: list[Message] = []
     for choice in body["choices"]:
         reason = reason_of(choice)
         message = choice.get("message") or {} if reason == "content_filter" else choice["message"]

@@ -58,6 +58,9 @@ class ChatEncoder:
 
     def _attachment(self, attachment: Attachment) -> Mapping[str, Any] | None:
         part, edit = chat_part(attachment), self._quirks.edit_part
+        if part is None and attachment.data_for(self._provider) is not None:
+            # The model's own speech. In a reply its transcript stands for it, so nothing is lost.
+            return {"type": "text", "text": "[The sound of an earlier reply is left out.]"}
         return edit(part) if part and edit else part
 
     def _settings(self, params: LLMParams, has_tools: bool) -> dict[str, Any]:

@@ -92,7 +92,7 @@ class OpenAiCompatibleClient(LLMClient):
     def catalogue(self) -> Mapping[str, LLModel]:
         if isinstance(self._catalogue, Mapping):
             return self._catalogue
-        return MappingProxyType(_read_catalogue(self.provider, self._catalogue))
+        return MappingProxyType(_read_catalogue(self.provider, os.fspath(self._catalogue)))
 
     async def execute(
         self, prompt: Prompt, model: LLModel, tools: Sequence[ToolDescriptor] = ()

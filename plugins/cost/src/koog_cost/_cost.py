@@ -1,0 +1,67 @@
+"""Totals."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+
+import attrs
+
+from koog import Session
+from koog.journal import Charge
+from koog_cost._prices import Price, Prices, price_of, read_prices
+
+
+@attrs.frozen
+class Cost:
+    """An estimate in US dollars. What is unknown is named, and never counted as free."""
+
+    total: Decimal = Decimal(0)
+    """What the calls with a known price cost."""
+    unpriced: frozenset[str] = frozenset()
+    """The models that have no price, or that reported no usage."""
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether `total` leaves out some calls."""
+        return bool(self.unpriced)
+
+    def __add__(self, other: Cost) -> Cost:
+        return Cost(self.total + other.total, self.unpriced | other.unpriced)
+
+    def __str__(self) -> str:
+        amount = f"${self.total:,.4f}" if self.total >= 1 else f"${self.total:.6f}"
+        unknown = ", ".join(sorted(self.unpriced))
+        return f"at least {amount} (unknown: {unknown})" if self.unpriced else amount
+
+
+def cost_by_run(
+    source: Session | Iterable[Charge], prices: Prices | None = None
+) -> dict[str, Cost]:
+    """Return the cost of each run by its id, oldest first. The arguments are `cost_of`'s."""
+    own = read_prices(prices)
+    runs: dict[str, Cost] = {}
+    for charge in source.charges if isinstance(source, Session) else source:
+        runs[charge.run] = runs.get(charge.run, Cost()) + cost_of_charge(charge, own)
+    return runs
+
+
+def cost_of(source: Session | Iterable[Charge], prices: Prices | None = None) -> Cost:
+    """Return the cost of every model call, each at the price of its day.
+
+    Args:
+        source: A session, or charges such as `context.charges`.
+        prices: Your own prices by `"provider:id"` or `"provider:*"`. They come before the list.
+    """
+    return sum(cost_by_run(source, prices).values(), Cost())
+
+
+def cost_of_charge(charge: Charge, own: Mapping[str, Price]) -> Cost:
+    if charge.usage is None:
+        price = own.get(charge.model) or own.get(f"{charge.model.partition(':')[0]}:*")
+        amount = Decimal(0) if price and not any(attrs.astuple(price)) else None
+    elif charge.usage.total_tokens:
+        amount = price_of(charge.model, charge.usage, charge.time, own)
+    else:
+        amount = Decimal(0)  # it came from a cache
+    return Cost(unpriced=frozenset([charge.model])) if amount is None else Cost(amount)
