@@ -33,7 +33,7 @@ class _Endpoint(Endpoint):
         error = super().error(body, status, headers)
         if isinstance(error, ContextOverflow):
             error.args = (f"{error} (Send less, or raise num_ctx or OLLAMA_CONTEXT_LENGTH.)",)
-        elif status == 404 and isinstance(body, dict):
+        elif status == 404 and "model" in str(body):
             error.args = (
                 f"{error} (Get it with `ollama pull`; `ollama list` shows what you have.)",
             )
