@@ -24,6 +24,11 @@ def piece(arguments=None, name=None, **fields):
     "frames",
     [
         [piece('{"n":', "f", id="a"), piece("1}"), piece('{"n":2}', "f", id="b")],
+        [
+            piece('{"n":1}', "f", id="a"),
+            piece('{"n":1}', "f", id="a"),
+            piece('{"n":2}', "f", id="b"),
+        ],
         [piece('{"n":1}', "f", index=0), piece('{"n":2}', "f", index=0)],
         [piece('{"n":1}', "f", id="a", index=3), piece('{"n":2}', "f", id="a", index=7)],
         [piece("", "f", id="a"), piece('{"n":1}'), piece("", "f", id="a"), piece('{"n":2}')],

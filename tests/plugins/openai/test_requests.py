@@ -236,6 +236,8 @@ async def test_embeddings_are_batched_and_kept_in_order(wire):
     model = client.model("mistral-embed")
     assert await client.embed([str(n) for n in range(70)], model) == [[n] for n in range(70)]
     assert len(wire.requests) == 3
+    await client.embed(["1".ljust(20_000)] * 2, model)
+    assert len(wire.requests) == 5
     wire.add({"data": []})
     with pytest.raises(ResponseError, match="0 vectors for 1"):
         await client.embed(["1"], model)

@@ -57,6 +57,7 @@ client = client_factory(
         params=MistralParams,
         lacks=("user",),
         embedding_batch=32,
+        embedding_bytes=32_000,
     ),
     Path(__file__).with_name("models.toml"),
 )

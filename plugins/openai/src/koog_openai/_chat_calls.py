@@ -30,6 +30,9 @@ class _Call:
             return False
         return True
 
+    def is_repeated_by(self, piece: str) -> bool:
+        return piece.startswith("{") and self.is_whole and piece == "".join(self.pieces)
+
 
 class Calls:
     """The calls of one reply, numbered from zero."""
@@ -47,6 +50,8 @@ class Calls:
         if not isinstance(piece, str):
             piece = "" if piece is None else json.dumps(piece)
         call = self._find(index, id, name)
+        if call is not None and id and id == call.id and name and call.is_repeated_by(piece):
+            return ToolCallDelta(call.number)  # a closing summary, which must not run twice
         if call is not None and call.name:
             call.named_again |= bool(name)
             if call.named_again and piece.lstrip().startswith("{") and call.is_whole:

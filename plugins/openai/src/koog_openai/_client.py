@@ -143,7 +143,8 @@ class OpenAiCompatibleClient(LLMClient):
         if isinstance(texts, str):
             raise ConfigError("embed() takes a list of texts. Put this one in a list.")
         vectors: list[list[float]] = []
-        for batch in _services.batches(texts, self._quirks.embedding_batch):
+        limits = self._quirks.embedding_batch, self._quirks.embedding_bytes
+        for batch in _services.batches(texts, *limits):
             request = {"model": model.id, "input": batch, "encoding_format": "float"}
             body = await self._endpoint.request("/embeddings", request)
             vectors += self._decode(_services.decode_embeddings, body, len(batch))

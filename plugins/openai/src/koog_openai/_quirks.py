@@ -57,5 +57,7 @@ class Quirks:
     """Edits the body last of all. It holds everything but `messages` and `tools`."""
     embedding_batch: int = 128
     """The most texts in one request for embeddings. Zero means that there are none."""
+    embedding_bytes: int = 300_000
+    """The most text in one such request. OpenAI takes this many tokens."""
     moderation: bool = True
     """Whether the service has `/moderations`."""

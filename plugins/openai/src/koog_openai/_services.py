@@ -9,16 +9,13 @@ from koog.prompt import Prompt, Text, ToolResult
 from koog_openai._media import chat_part
 from koog_openai._reading import Failure
 
-# OpenAI takes 300,000 tokens in a request, and a token is at least a byte.
-_BATCH_BYTES = 300_000
 
-
-def batches(texts: Sequence[str], most: int) -> Iterator[list[str]]:
+def batches(texts: Sequence[str], most: int, most_bytes: int) -> Iterator[list[str]]:
     batch: list[str] = []
     size = 0
     for text in texts:
         length = len(text.encode(errors="replace"))
-        if batch and (len(batch) == most or size + length > _BATCH_BYTES):
+        if batch and (len(batch) == most or size + length > most_bytes):
             yield batch
             batch, size = [], 0
         batch.append(text)
