@@ -7,6 +7,7 @@ import types
 import typing
 from collections import abc
 from functools import cache
+from itertools import takewhile
 
 import typing_extensions as extensions
 
@@ -20,7 +21,6 @@ def check(value, hint):
 def problem(value, hint, path="$"):
     """Return why `value` is not a `hint`, or `None`."""
     origin, arguments = extensions.get_origin(hint), extensions.get_args(hint)
-    wrong = f"{path}: {value!r:.60} is not {hint!s:.120}"
     if isinstance(hint, extensions.TypeAliasType):
         return problem(value, hint.__value__, path)
     if origin in (extensions.Required, extensions.NotRequired, extensions.Annotated):
@@ -28,21 +28,37 @@ def problem(value, hint, path="$"):
     if hint in (object, typing.Any):
         return None
     if origin in (typing.Union, types.UnionType):
-        found = [problem(value, each, path) for each in arguments]
-        return max(found, key=lambda text: text.index(":")) if all(found) else None
+        found = list(takewhile(bool, (problem(value, each, path) for each in arguments)))
+        return (
+            max(found, key=lambda text: text.index(":")) if len(found) == len(arguments) else None
+        )
     if origin in (typing.Literal, extensions.Literal):
-        return None if (type(value), value) in [(type(a), a) for a in arguments] else wrong
+        return (
+            None
+            if (type(value), value) in [(type(a), a) for a in arguments]
+            else _wrong(value, hint, path)
+        )
     if extensions.is_typeddict(hint):
-        return _in_record(value, hint, path) if isinstance(value, dict) else wrong
+        return (
+            _in_record(value, hint, path) if isinstance(value, dict) else _wrong(value, hint, path)
+        )
     if origin in (dict, abc.Mapping):
         if not isinstance(value, dict):
-            return wrong
+            return _wrong(value, hint, path)
         return _first(problem(item, arguments[1], f"{path}.{key}") for key, item in value.items())
     if origin in (list, abc.Iterable, abc.Sequence) or "SequenceNotStr" in str(origin):
         if not isinstance(value, list):
-            return wrong
+            return _wrong(value, hint, path)
         return _first(problem(item, arguments[0], f"{path}[{n}]") for n, item in enumerate(value))
-    return None if type(value) is hint or (hint, type(value)) == (float, int) else wrong
+    return (
+        None
+        if type(value) is hint or (hint, type(value)) == (float, int)
+        else _wrong(value, hint, path)
+    )
+
+
+def _wrong(value, hint, path):
+    return f"{path}: {type(value).__name__} does not fit {getattr(hint, '__name__', 'the type')}"
 
 
 @cache

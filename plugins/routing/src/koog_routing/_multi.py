@@ -4,6 +4,8 @@ from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import AsyncExitStack
 from typing import Self
 
+import attrs
+
 from koog.errors import ConfigError
 from koog.llm import LLMClient, LLModel, LLMProvider, ModerationResult, StreamChunk
 from koog.prompt import Message, Prompt
@@ -22,6 +24,7 @@ class MultiLLMClient(LLMClient):
         given = default_provider
         self.provider = LLMProvider(given) if isinstance(given, str) else given
         self._clients: dict[str, LLMClient] = {}
+        self._catalogue: dict[str, LLModel] | None = None
         self._fallback: LLMClient | None = None
         for client in clients:
             if client.provider.id in self._clients:
@@ -33,6 +36,7 @@ class MultiLLMClient(LLMClient):
     def register(self, provider: LLMProvider | str, client: LLMClient) -> Self:
         """Send the models of `provider` to `client`, in place of any earlier one."""
         self._clients[str(provider).lower()] = client
+        self._catalogue = None
         return self
 
     def with_fallback(self, client: LLMClient) -> Self:
@@ -64,13 +68,13 @@ class MultiLLMClient(LLMClient):
     @property
     def catalogue(self) -> Mapping[str, LLModel]:
         """Every registered client's models, as `"provider:id"`."""
-        return {
-            f"{name}:{id}": LLModel(
-                name, m.id, m.capabilities, m.context_length, m.max_output_tokens
-            )
-            for name, client in self._clients.items()
-            for id, m in client.catalogue.items()
-        }
+        if self._catalogue is None:
+            self._catalogue = {
+                f"{name}:{id}": attrs.evolve(model, provider=name)
+                for name, client in self._clients.items()
+                for id, model in client.catalogue.items()
+            }
+        return self._catalogue
 
     def model(self, id: str) -> LLModel:
         return self.catalogue.get(f"{self.provider}:{id}") or LLModel(self.provider, id)
