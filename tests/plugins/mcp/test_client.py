@@ -125,6 +125,15 @@ async def test_the_server_checks_arguments_and_the_model_hears_why():
     assert result.is_error and "order must be a number" in result.output
 
 
+async def test_arguments_that_cannot_be_sent_leave_the_connection_whole():
+    async with McpClient(command=command()) as client:
+        before = await pid_of(client)
+        for value in "half an emoji \ud83d", float("nan"), object():
+            with pytest.raises(McpError, match="the call was not sent"):
+                await client.call_tool("pid", {"a": value})
+        assert await pid_of(client) == before
+
+
 async def test_prefix_allow_deny_and_approval(tmp_path):
     log = tmp_path / "log"
     client = McpClient(
@@ -176,7 +185,7 @@ async def test_a_call_that_kills_its_server_repeats_only_if_idempotent(
     source = McpClient(command=command(log=str(tmp_path / "log")), idempotent=idempotent)
     died, after = await results(source, call("die"), call("pid"))
     assert "outcome is unknown" in died.output and "segmentation fault in die" in died.output
-    assert not after.is_error
+    assert died.outcome is ToolOutcome.UNKNOWN and not after.is_error
     assert (tmp_path / "log").read_text().split().count("die") == attempts
 
 
@@ -240,6 +249,7 @@ async def test_a_child_gets_only_its_own_variables_and_its_key_stays_out_of_resu
         ({"command": ["a"], "url": "http://localhost"}, "either a command or a url"),
         ({"command": "python server.py"}, "command is a list"),
         ({"command": []}, "command is a list"),
+        ({"command": ["", "a"]}, "command is a list"),
         ({"command": ["a"], "env": {"PORT": 80}}, "in quotes"),
         ({"command": ["a"], "headers": {"a": "b"}}, "go with url"),
         ({"command": ["a"], "allow": "read"}, "list of names"),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import importlib
+import json
 import math
 import os
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -208,6 +209,13 @@ class McpClient(ToolSource):
         *,
         repeatable: bool = False,
     ) -> Json:
+        try:  # the SDK's writer would fail later, and take the connection with it
+            json.dumps(dict(arguments), ensure_ascii=False, allow_nan=False).encode()
+        except (TypeError, ValueError, RecursionError) as error:
+            raise McpError(
+                f"The arguments are not valid JSON, so the call was not sent: {error}."
+            ) from None
+
         def request(client: Client) -> Awaitable[Any]:
             return client.call_tool(name, dict(arguments), progress_callback=progress)
 
@@ -275,7 +283,8 @@ class McpTool(Tool):
         except Lost as error:
             raise ToolError(
                 "The call was cut off, so its outcome is unknown. It may have taken effect. "
-                f"Check before you call it again. {error}"
+                f"Check before you call it again. {error}",
+                outcome_unknown=True,
             ) from error
         except McpError as error:
             raise ToolError(str(error)) from error

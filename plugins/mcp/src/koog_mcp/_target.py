@@ -37,7 +37,7 @@ class Target:
             raise ConfigError("env and cwd go with command. A server at a url takes headers.")
         if self.url is None and (self.headers or self.auth or self.sse):
             raise ConfigError("headers, auth and sse go with url. A command takes env.")
-        if self.command is not None and not (_all_text(self.command) and self.command):
+        if self.command is not None and not (_all_text(self.command) and any(self.command[:1])):
             raise ConfigError(
                 'command is a list of the program and its arguments: ["python", "server.py"].'
             )
