@@ -6,6 +6,7 @@ from pathlib import Path
 from random import Random
 
 import httpx
+import pytest
 
 from koog import Message, Prompt
 from koog.llm import StreamAccumulator
@@ -15,6 +16,8 @@ QUESTION = Message.user("Hello?")
 
 
 def exchanges(name):
+    if not FOLDER.is_dir():
+        pytest.skip(f"set KOOG_RECORDED: {FOLDER} does not exist", allow_module_level=True)
     with open(FOLDER / f"{name}.jsonl", encoding="utf-8") as lines:
         return [json.loads(line) for line in lines]
 

@@ -7,6 +7,8 @@ import json
 
 from support import sdk_types
 
+_passed = set()
+
 
 def chat(body):
     from openai.types.chat import CompletionCreateParams
@@ -16,7 +18,7 @@ def chat(body):
         _without(m, "reasoning_content") if m.get("reasoning_content") else m
         for m in body["messages"]
     ]
-    sdk_types.check(body | {"messages": turns}, CompletionCreateParams)
+    _check(body | {"messages": turns}, "messages", CompletionCreateParams)
 
 
 def extended_chat(body):
@@ -28,13 +30,13 @@ def extended_chat(body):
 def responses(body):
     from openai.types.responses import ResponseCreateParams
 
-    sdk_types.check(body, ResponseCreateParams)
+    _check(body, "input", ResponseCreateParams)
 
 
 def messages(body):
     from anthropic.types import MessageCreateParams
 
-    sdk_types.check(body, MessageCreateParams)
+    _check(body, "messages", MessageCreateParams)
 
 
 def mistral(body):
@@ -77,6 +79,13 @@ def ollama(body):
             message.get("images", [])
         )
         _survives(_without(message, "images"), Message)
+
+
+def _check(body, turns, hint):
+    """Check each turn once, since a conversation sends the same ones again and again."""
+    new = {(id(hint), json.dumps(turn)): turn for turn in body[turns]}
+    sdk_types.check(body | {turns: [new[key] for key in new.keys() - _passed]}, hint)
+    _passed.update(new)
 
 
 def _without(fields, *names):

@@ -150,8 +150,9 @@ def script_of(provider, steps, ending):
 
 
 @pytest.mark.parametrize("source", PROVIDERS)
-@settings(max_examples=5, phases=[Phase.explicit, Phase.generate])  # shrinking takes minutes
+@settings(max_examples=4, phases=[Phase.explicit, Phase.generate])  # shrinking takes minutes
 @example(EVERYTHING, list(PROVIDERS), False)
+@example([(FILES[1:2], [], (None, "", "stop"), False)], ["ollama"], True)  # an unanswered image
 @given(st.lists(turns, min_size=1, max_size=3), st.permutations(list(PROVIDERS)), st.booleans())
 def test_a_session_moves_to_every_provider(source, turns, route, with_tools):
     async def move():
