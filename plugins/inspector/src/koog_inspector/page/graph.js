@@ -8,7 +8,7 @@ const HEIGHT = 28;
 const RANK = 60;
 const GAP = 20;
 const LETTER = 7.3;
-const SWING = 30;
+const SWING = 22;
 
 const shorten = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 const nameOf = (node) => (node === START ? "start" : node === FINISH ? "finish" : node);
@@ -135,5 +135,7 @@ export function drawGraph(run, selected) {
   const path = run.visits.map(([node, times]) => `${nameOf(node)} ${count(times)}×`).join(", ");
   const viewBox = `${left} ${-HEIGHT / 2 - 4} ${width} ${height}`;
   const about = { role: "img", "aria-label": `Nodes visited: ${path}` };
-  return svg("svg", { viewBox, width, height, ...about }, arrows, lines, nodes);
+  const drawing = svg("svg", { viewBox, width, ...about }, arrows, lines, nodes);
+  drawing.style.minWidth = `${0.75 * width}px`; // it shrinks to fit while it can still be read
+  return drawing;
 }

@@ -97,7 +97,7 @@ export function drawDetail(step, detail, fork) {
       fact("Cached", tokens("cached_input_tokens")),
       fact("Tokens out", tokens("output_tokens")),
       fact("Reasoning", tokens("reasoning_tokens")),
-      fact("Path", step.path),
+      fact("Path", step.path.replace(/\/call:[^/]*$/, "")),
     ),
     ...detail.texts.flatMap(({ label, text, more }) => [
       h("h3", {}, label),
