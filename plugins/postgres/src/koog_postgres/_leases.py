@@ -92,6 +92,7 @@ class _Keeper:
         self.held: dict[int, int] = {}
         """The session's number for each token."""
         self._task: asyncio.Task[None] | None = None
+        self._is_writing = False
 
     def keep(self, token: int, number: int) -> None:
         self.held[token] = number
@@ -99,8 +100,10 @@ class _Keeper:
             self._task = asyncio.create_task(self._renew())
 
     def rest(self) -> None:
-        """End the task if there is nothing to renew."""
-        if not self.held and self._task and not self._task.get_loop().is_closed():
+        """End the task if there is nothing to renew. One that is writing ends by itself."""
+        if self.held or self._is_writing:
+            return
+        if self._task and not self._task.get_loop().is_closed():
             self._task.get_loop().call_soon_threadsafe(self._task.cancel)
             self._task = None
 
@@ -110,15 +113,16 @@ class _Keeper:
 
     async def _renew(self) -> None:
         lease = self._database.settings.lease
-        while True:
+        while self.held:
             await asyncio.sleep(lease / 4)
-            if not (held := self.held.copy()):
-                return
+            held, self._is_writing = self.held.copy(), True
             values = {"lease": lease, "numbers": [*held.values()], "tokens": [*held]}
             try:
                 await self._database.fetch(_RENEW, values)
             except StoreError as error:
                 get_logger("postgres").warning("could not renew leases", error=str(error))
+            finally:
+                self._is_writing = False
 
 
 class Lease(Claim):
