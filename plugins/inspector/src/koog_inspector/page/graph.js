@@ -55,7 +55,7 @@ function place(ranks, visits) {
   return boxes;
 }
 
-/** Neighbours are joined directly. Longer edges swing out: forward right, and backward left. */
+/** Neighbours are joined directly. Longer edges swing out on the side that their ends are on. */
 function route(edge, boxes) {
   const [a, b] = [boxes.get(edge.from), boxes.get(edge.to)];
   const middle = (a.y + b.y) / 2;
@@ -65,7 +65,7 @@ function route(edge, boxes) {
     const side = b.x < a.x ? -1 : 1;
     return { d, x: (a.x + b.x) / 2 + side * 8, y: middle + 3, side };
   }
-  const side = b.level > a.level ? 1 : -1;
+  const side = Math.sign(Math.round(a.x + b.x)) || (b.level > a.level ? 1 : -1);
   const [low, high] = [Math.min(a.level, b.level), Math.max(a.level, b.level)];
   const passed = [...boxes.values()].filter(({ level }) => level >= low && level <= high);
   const widest = Math.max(...passed.map((box) => side * box.x + box.half));
