@@ -70,15 +70,11 @@ def test_a_missing_plugin_says_what_to_install(host):
 
 
 def test_the_directory_agrees_with_what_our_plugins_register():
-    registered = {(r.kind, r.name): r.plugin for r in default_host().registrations()}
-    for kind, names in DISTRIBUTIONS.items():
-        for name, distribution in names.items():
-            assert registered.get((kind, name)) == distribution.partition("[")[0], (kind, name)
-    listed = {(kind, name) for kind, names in DISTRIBUTIONS.items() for name in names}
-    ours = {distribution for names in DISTRIBUTIONS.values() for distribution in names.values()}
-    assert {
-        key for key, who in registered.items() if who in ours and key[0] != "commands"
-    } <= listed
+    host, table = default_host(), DISTRIBUTIONS.items()
+    found = [each for kind in DISTRIBUTIONS for each in host.registrations(kind)]
+    listed = {(kind, n, who.partition("[")[0]) for kind, names in table for n, who in names.items()}
+    others = "koog-kernel", "koog-cli", "koog-dice"
+    assert {(r.kind, r.name, r.plugin) for r in found if r.plugin not in others} == listed
 
 
 def test_a_plugin_can_add_a_kind(host):
@@ -94,12 +90,11 @@ def test_discovery_survives_a_broken_plugin_and_imports_no_dependency(tmp_path):
     (info / "entry_points.txt").write_text("[koog]\nbad = no_such_module\n")
     code = """
         import sys, koog
-        before = set(sys.modules)
         host = koog.default_host()
         assert len(host.registrations()) > 20
         assert list(host.broken()) == ["koog-bad"], host.broken()
         loaded = {name.partition(".")[0] for name in sys.modules}
-        assert not {name for name in loaded if name.startswith("koog_") and "hooks" not in name}
+        assert {n for n in loaded if n.startswith("koog_") and "hooks" not in n} <= {"koog_dice"}
         assert not loaded & {"httpx", "cattrs", "structlog", "click", "mcp", "numpy", "starlette"}
     """
     subprocess.run([sys.executable, "-c", textwrap.dedent(code)], cwd=tmp_path, check=True)

@@ -4,7 +4,7 @@ import dataclasses
 import datetime as dt
 import enum
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, NewType, NotRequired, TypedDict
@@ -72,6 +72,11 @@ class Model(pydantic.BaseModel):
         return count
 
 
+@pydantic.dataclasses.dataclass
+class Priced:
+    cents: int = pydantic.Field(gt=0)
+
+
 GOOD = [
     (int, 2.0, 2),
     (float, 2, 2.0),
@@ -99,6 +104,10 @@ GOOD = [
     (list[Annotated[dt.date, "a day"]], ["2026-01-02"], [dt.date(2026, 1, 2)]),
     (Tree, {"name": "a", "children": [{"name": "b"}]}, Tree("a", [Tree("b")])),
     (list[Line | Point], [{"x": 1}, {"sku": "s", "count": 2}], [Point(1.0), Line("s", 2)]),
+    (dict[str, object], {"a": [1]}, {"a": [1]}),
+    (dict[bool, list[object]], {"false": [1]}, {False: [1]}),
+    (Iterable[Colour], ["red"], [Colour.RED]),
+    (Annotated[str, pydantic.AfterValidator(str.strip)], " a", "a"),
     (Options, {"fast": False}, {"fast": False}),
     (
         list[Model],
@@ -137,6 +146,13 @@ def test_json_becomes_its_type_and_back(hint, data, value):
         (dict[int, str], {"one": "a"}, "one"),
         (Tree, {"name": "a", "children": [{"name": 1}]}, r"children\[0\].name"),
         (Line, {"sku": "a", "cuont": 1}, "Did you mean 'count'"),
+        (Decimal, "NaN", "not a number"),
+        (Annotated[Decimal, pydantic.Field(gt=0)], "-5000", "above 0"),
+        (Annotated[dt.date, pydantic.Field(le=dt.date(2000, 1, 1))], "2026-01-02", "at most"),
+        (Annotated[list[int] | None, pydantic.Field(max_length=1)], [1, 2], "at most 1"),
+        (list[Annotated[int, pydantic.Field(multiple_of=5)]], [7], "multiple of 5"),
+        (dict[Literal["a"], int], {"b": 1}, "key 'b'"),
+        (Priced, {"cents": 0}, "above 0"),
         (Options, {}, "fast is required"),
         (Annotated[int, pydantic.Field(ge=1)], 0, "at least 1"),
         (Annotated[str, pydantic.Field(pattern="^a")], "b", "match"),

@@ -1,5 +1,7 @@
 import asyncio
 import contextvars
+import dataclasses
+import datetime
 import functools
 import sys
 import threading
@@ -171,6 +173,26 @@ async def test_a_tool_can_say_that_its_outcome_is_unknown(outcome):
         raise ToolError("The line dropped.", outcome_unknown=True)
 
     assert (await outcome([pay], call("pay"))).outcome is ToolOutcome.UNKNOWN
+
+
+async def test_a_result_keeps_everything_that_a_reader_needs(outcome):
+    @dataclasses.dataclass
+    class Row:
+        wait: "NotImported"  # noqa: F821
+        total: int = dataclasses.field(init=False, default=2)
+
+    def rows(n: int) -> "NotImported":  # noqa: F821
+        """List rows.
+
+        Args:
+            n: How many.
+
+        Only call this after the user has confirmed.
+        """
+        return {"a": Row(datetime.timedelta(seconds=n))}.values()
+
+    assert "has confirmed" in tool(rows).descriptor.description
+    assert (await outcome([rows], call("rows", n=5))).output == '[{"wait": "0:00:05", "total": 2}]'
 
 
 async def test_a_tool_can_return_attachments(outcome):

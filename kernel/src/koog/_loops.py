@@ -1,19 +1,14 @@
-"""Living with asyncio: resources that belong to a loop, threads, and cancellation."""
+"""Living with asyncio: resources that belong to a loop, and cancellation."""
 
 from __future__ import annotations
 
 import asyncio
-import contextvars
 import inspect
-import os
 from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 
-MAX_THREADS = 256
 _background: set[asyncio.Task[Any]] = set()
 
 
@@ -81,25 +76,3 @@ async def uninterrupted(work: Awaitable[T]) -> T:
 async def resolved(value: T | Awaitable[T]) -> T:
     """Await `value` if it needs awaiting."""
     return await value if inspect.isawaitable(value) else value
-
-
-async def call_off_loop(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    """Await an async function, or run a plain one in a thread with the caller's context."""
-    if inspect.iscoroutinefunction(function):
-        return await function(*args, **kwargs)
-
-    def call() -> Any:
-        try:
-            return function(*args, **kwargs)
-        except (StopIteration, SystemExit) as error:  # one hangs a future, the other ends the loop
-            raise RuntimeError(f"the function raised {error!r}") from error
-
-    context = contextvars.copy_context()
-    loop = asyncio.get_running_loop()
-    return await resolved(await loop.run_in_executor(_threads(os.getpid()), context.run, call))
-
-
-@cache
-def _threads(_process: int) -> ThreadPoolExecutor:
-    # Not the loop's own executor: that has few threads, and name lookups wait behind them.
-    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="koog-tool")

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, get_args
 
-from koog.errors import ConfigError
+from koog.errors import ConfigError, ValidationError
 
 if TYPE_CHECKING:
     from structlog.stdlib import BoundLogger
@@ -33,9 +33,17 @@ def get_logger(name: str) -> BoundLogger:
             structlog.contextvars.merge_contextvars,
             structlog.processors.format_exc_info,
             structlog.processors.KeyValueRenderer(key_order=["event"]),
+            lambda _logger, _method, line: redact(str(line)),
         ],
         context={},
     )
+
+
+def log_exception(event: str, error: BaseException | None, **fields: object) -> None:
+    """Log users' code failing. Its traceback may quote a prompt, so only DEBUG shows that."""
+    log = get_logger("run").bind(error=type(error).__name__, **fields)
+    log.warning(event)
+    log.debug(event, exc_info=error)
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
@@ -55,13 +63,34 @@ def check_keys(given: Iterable[str], valid: Collection[str], where: str) -> None
             raise ConfigError(f"Unknown key {key!r} in {where}. {suggest(key, valid)}")
 
 
+def require(value: object, kind: Any, what: str) -> None:
+    """Refuse an argument of the wrong type."""
+    if not isinstance(value, kind):
+        raise ConfigError(_wrong_type(value, kind, what))
+
+
+def typed(kind: Any) -> Callable[[Any, Any, Any], None]:
+    """An attrs validator. A value is checked when it is made, so that it can be read back."""
+
+    def validate(owner: object, field: Any, value: object) -> None:
+        if not isinstance(value, kind):
+            raise ValidationError(_wrong_type(value, kind, f"{type(owner).__name__}.{field.name}"))
+
+    return validate
+
+
+def _wrong_type(value: object, kind: Any, what: str) -> str:
+    names = " or ".join(each.__name__ for each in get_args(kind) or [kind])
+    return f"{what} must be {names.replace('NoneType', 'None')}, not {type(value).__name__}."
+
+
 def remember_secrets(secrets: Iterable[str]) -> None:
     """Note configured credentials. Short ones, such as "none", would match innocent text."""
     _secrets.update(each for each in secrets if len(each) >= 12)
 
 
 def redact(text: str) -> str:
-    """Hide configured credentials in the text of an exception that is not ours."""
+    """Hide configured credentials in text that is not ours, such as an exception's."""
     for secret in tuple(_secrets):
         text = text.replace(secret, "***")
     return text

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager
 from typing import Any, Self, TypeVar, Unpack, overload
 
-from koog._support import check_keys
+from koog._support import check_keys, require
 from koog.agent._edit import SessionEdit, edit_session
 from koog.agent._options import Input, RunOptions, as_input
 from koog.agent._perform import Output, delegate
 from koog.agent._run import Run
 from koog.agent._turn import Turn
-from koog.agent._wiring import Clients, Wiring, sort_tools
+from koog.agent._wiring import Clients, Wiring, as_observers, sort_tools
 from koog.errors import ConfigError
 from koog.graph import AIAgentStrategy, StructuredResponse, StructuredSchema
 from koog.journal import AgentCheckpoint, Decision, Session, Sessions, Store
@@ -91,6 +91,9 @@ class AIAgent:
             raise ConfigError(
                 f"The strategy is {strategy!r}, not an AIAgentStrategy or the name of one."
             )
+        require(params, LLMParams | None, "params")
+        require(limits, Limits | None, "limits")
+        require(interceptors, Iterable, "interceptors")
         clients = client if isinstance(client, Clients) else Clients(client, host)
         registry, sources = ToolRegistry(tool_registry or ()), list[ToolSource]()
         sort_tools(tools, registry, sources)
@@ -111,7 +114,7 @@ class AIAgent:
             limits or Limits(),
             store if isinstance(store, Store) else host.open_store(str(store)),
             links(interceptors),
-            (events,) if callable(events) else tuple(events or ()),
+            as_observers(events),
         )
 
     @classmethod

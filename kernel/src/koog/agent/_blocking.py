@@ -6,7 +6,7 @@ import concurrent.futures
 import os
 import threading
 from collections.abc import Callable, Coroutine
-from contextlib import closing
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
@@ -60,8 +60,11 @@ def _background(process: int) -> tuple[asyncio.AbstractEventLoop, threading.Thre
         await loop.shutdown_asyncgens()
 
     def serve() -> None:
-        with closing(loop):
-            loop.run_until_complete(live())
+        life = loop.create_task(live())
+        while not life.done():
+            with suppress(SystemExit, KeyboardInterrupt):  # a run's own; its caller gets it
+                loop.run_until_complete(life)
+        loop.close()
 
     def leave() -> None:
         if os.getpid() == process:

@@ -65,7 +65,11 @@ async def edit_session(wiring: Wiring, session: str, deps: Any) -> AsyncIterator
         scope = Scope(run, wiring.bare_setup(), history.transcript, wiring.links)
         scope.write("", "edit", {})
         close_open_calls(scope, history.current.started if history.current else set())
-        yield SessionEdit(scope)
+        try:
+            yield SessionEdit(scope)
+        except BaseException:
+            writer.held = True  # changes that were not yet stored are dropped
+            raise
         await writer.flush()
     finally:
         try:

@@ -71,7 +71,7 @@ class Opening:
     def fresh_decisions(self, decisions: Mapping[str, Decision]) -> dict[str, Mapping[str, Any]]:
         """Check them all, and return those that are not repeats."""
         history, fresh = self.history, dict[str, Mapping[str, Any]]()
-        pending = [call.id for call in history.pending]
+        pending = [call.id for call in history.undecided]
         for id, decision in decisions.items():
             stored = decision_to_json(decision)
             if id in history.decisions:

@@ -3,12 +3,20 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias, TypedDict
 
+from koog._support import check_keys, require
 from koog.errors import ConfigError
 from koog.journal import Decision
 from koog.prompt import Attachment, Message
 from koog.run import RunHandle
 
 Input: TypeAlias = str | Message | Sequence[str | Attachment]
+
+_KINDS = {
+    "request_id": str | None,
+    "stop": RunHandle | None,
+    "decisions": Mapping | None,
+    "metadata": Mapping | None,
+}
 
 
 class RunOptions(TypedDict, total=False):
@@ -28,6 +36,19 @@ class RunOptions(TypedDict, total=False):
     """JSON to merge into the session's metadata."""
     discard_pending: bool
     """Take new input although calls are pending; the model is told that they did not run."""
+
+
+def check_options(options: RunOptions, *, has_input: bool) -> None:
+    check_keys(options, RunOptions.__optional_keys__, "the run's arguments")
+    for name, kind in _KINDS.items():
+        require(options.get(name), kind, name)
+    if options.get("session") is None:
+        if not has_input:
+            raise ConfigError("Give the agent some input, or a session to resume.")
+        if options.get("request_id") is not None:
+            raise ConfigError("A request_id is remembered by a session. Pass session= too.")
+    if has_input and options.get("decisions"):
+        raise ConfigError("Pass decisions without new input, to resume the run that waits.")
 
 
 def as_input(input: Input) -> str | Message:

@@ -60,7 +60,10 @@ async def perform(
     parsed = answer.text
     if output.schema:
         context = scope.child(f"{scope.path}/output").context()
-        parsed, answer = await settle(context, output.schema, answer, output.max_fixes)
+        fixes = output.max_fixes
+        if not scope.path:  # a resume after StructuredOutputError gets its fixes afresh
+            fixes += scope.run.replay.count(context.path, "model")
+        parsed, answer = await settle(context, output.schema, answer, fixes)
     run = scope.run
     session = run.history.session if run.writer.is_claimed else ""
     return TurnResult(answer, run.record.tool_results(), run.record.usage, session, parsed)
@@ -85,6 +88,7 @@ async def delegate(
     scope.setup = attrs.evolve(setup, depth=parent.setup.depth + 1, task=task)
     if not handoff:
         scope.transcript = Transcript(messages, scope.path)
+        scope.run.history.note_calls(scope.transcript.messages)
     inherited = [link.interceptor for link in parent.links]
     own = [link.interceptor for link in wiring.links]
     scope.links = links([*inherited, *[each for each in own if each not in inherited]])

@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from koog._support import check_keys, shorten
+from koog._support import redact, shorten
 from koog.agent._opening import Opening, Rewind
-from koog.agent._options import Input, RunOptions, as_input
+from koog.agent._options import Input, RunOptions, as_input, check_options
 from koog.agent._perform import Output, perform
 from koog.agent._wiring import Wiring
 from koog.errors import (
@@ -20,12 +20,13 @@ from koog.errors import (
     StoreError,
 )
 from koog.graph import AgentStorage
+from koog.graph._single_run import NAME as SINGLE_RUN
 from koog.journal import SessionStatus
 from koog.journal._history import RunRecord, as_message
 from koog.journal._replay import Replay, mismatch
 from koog.journal._sessions import new_id
 from koog.journal._values import dump_value
-from koog.prompt import Role, Text
+from koog.prompt import Role, Text, pair_calls
 from koog.run import RunContext, RunHandle, RunRequest, TurnResult
 from koog.run import _events as events
 from koog.run._emitter import Emitter
@@ -44,18 +45,12 @@ class Turn:
     def __init__(
         self, wiring: Wiring, input: Input | None, output: Output, options: RunOptions
     ) -> None:
-        check_keys(options, RunOptions.__optional_keys__, "the run's arguments")
-        if options.get("session") is None:
-            if input is None:
-                raise ConfigError("Give the agent some input, or a session to resume.")
-            if options.get("request_id") is not None:
-                raise ConfigError("A request_id is remembered by a session. Pass session= too.")
-        if input is not None and options.get("decisions"):
-            raise ConfigError("Pass decisions without new input, to resume the run that waits.")
-        if not isinstance(options.get("request_id"), str | None):
-            raise ConfigError("A request_id is text. Pass str(…).")
+        check_options(options, has_input=input is not None)
         self.wiring, self.output, self.options = wiring, output, options
         self.input = None if input is None else as_input(input)
+        if self.input is not None and wiring.graph.name == SINGLE_RUN:
+            if not pair_calls([as_message(self.input)]):
+                raise ConfigError("The input is empty. Give the model something to answer.")
         self.opening = Opening(wiring.store, options.get("session"))
         self.handle = RunHandle()
         self.record = RunRecord(new_id())
@@ -235,7 +230,11 @@ class Turn:
         if error is run.rejection:
             scope.write("", "retract", {})
         # Only our own messages are known to hold no credentials.
-        reason = shorten(str(error), 2000) if isinstance(error, KoogError) else type(error).__name__
+        reason = (
+            shorten(redact(str(error)), 2000)
+            if isinstance(error, KoogError)
+            else type(error).__name__
+        )
         await self._end(
             scope, status, **({} if isinstance(error, RunPaused) else {"error": reason})
         )

@@ -9,7 +9,7 @@ from typing import Any
 
 import attrs
 
-from koog._loops import call_off_loop
+from koog._threads import call_off_loop
 from koog.errors import ConfigError
 from koog.graph import StructuredSchema
 from koog.graph._compiled import Graph
@@ -105,6 +105,14 @@ class Wiring:
         async with AsyncExitStack() as stack:
             for part in (*parts, *[link.interceptor for link in self.links]):
                 stack.push_async_callback(part.aclose)
+
+
+def as_observers(given: Any) -> tuple[Observer, ...]:
+    observers = (given,) if callable(given) else tuple(given or ())
+    for each in observers:
+        if not callable(each) or isinstance(each, type):
+            raise ConfigError(f"{each!r} is no observer. Pass a function, or an EventHandler().")
+    return observers
 
 
 def sort_tools(given: Any, registry: ToolRegistry, sources: list[ToolSource]) -> None:

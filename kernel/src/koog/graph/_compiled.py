@@ -12,7 +12,7 @@ from koog._support import shorten
 from koog.errors import StrategyError
 from koog.llm import ModerationResult
 from koog.prompt import Message, ToolResult
-from koog.tools._convert import to_text
+from koog.tools._plain import to_text
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Self, TypeAlias
 
 from koog._loops import resolved
-from koog._support import suggest
+from koog._support import require, suggest
 from koog.errors import StrategyError
 from koog.graph._compiled import (
     FINISH_NODE,
@@ -36,6 +36,7 @@ class AIAgentStrategy:
     def __init__(self, name: str, max_steps: int | None = 1000) -> None:
         if max_steps is not None and max_steps < 1:
             raise StrategyError(f"max_steps must be at least 1, not {max_steps}.")
+        require(name, str, "A strategy's name")
         self.name, self.max_steps = name, max_steps
         self._recipes: dict[str, _Recipe] = {}
         self._edges: list[Edge] = []
@@ -158,8 +159,12 @@ class AIAgentStrategy:
         nodes: dict[str, Node] = {}
         for name, recipe in self._recipes.items():
             nodes[name] = recipe(host, nodes)
-            if not callable(nodes[name]):
-                raise StrategyError(f"Node {name!r} is {nodes[name]!r}, which cannot be called.")
+            try:
+                inspect.signature(nodes[name]).bind("session", "value")
+            except (TypeError, ValueError):
+                raise StrategyError(
+                    f"Node {name!r} must be a function of (session, value)."
+                ) from None
         edges: dict[str, list[Edge]] = {name: [] for name in (START_NODE, *nodes)}
         for edge in self._edges:
             edges[edge.source].append(edge)

@@ -168,7 +168,7 @@ class _Asker(Generic[T]):
 
 
 def _candidates(text: str) -> Iterator[Any]:
-    """Yield the JSON in `text`: the whole of it, or else what is fenced, and then the rest."""
+    """Yield the JSON in `text`: the whole of it, or else fenced and longer values first."""
     decoder = json.JSONDecoder()
     try:
         yield decoder.decode(text)
@@ -182,7 +182,7 @@ def _candidates(text: str) -> Iterator[Any]:
             break
         try:
             value, at = decoder.raw_decode(text, start.end())
-            found.append((bool(start[1]), len(found), value))
+            found.append((bool(start[1]), at - start.end(), value))
         except json.JSONDecodeError as error:
             at = max(error.pos, start.start() + 1)  # never inside a broken value, for a part of it
         except (ValueError, RecursionError):

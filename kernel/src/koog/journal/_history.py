@@ -29,6 +29,7 @@ class RunRecord:
     strategy: str = ""
     number: int = 0
     """Its place among the session's runs, from 1. An edit has none."""
+    is_edit: bool = False
     request_id: str | None = None
     status: SessionStatus = SessionStatus.IDLE
     error: str | None = None
@@ -73,6 +74,8 @@ class History:
         self.run_count = 0
         self.current: RunRecord | None = None
         self.call_ids: set[str] = set()
+        self.call_places: dict[str, tuple[str, str]] = {}
+        """The run and path at which each call was taken up."""
         self.decisions: dict[str, Mapping[str, Any]] = {}
         self.charges: list[Charge] = []
         self.redirect: str | None = None
@@ -85,8 +88,14 @@ class History:
 
     @property
     def pending(self) -> tuple[PendingCall, ...]:
+        """The calls that hold up new input. Cancelling a run closes them."""
+        is_cancelled = self.current and self.current.status is SessionStatus.CANCELLED
+        return () if is_cancelled else self.undecided
+
+    @property
+    def undecided(self) -> tuple[PendingCall, ...]:
         run = self.current
-        if run is None or run.status in (SessionStatus.COMPLETED, SessionStatus.CANCELLED):
+        if run is None or run.status is SessionStatus.COMPLETED:
             return ()
         return tuple([call for id, call in run.asked.items() if id not in self.decisions])
 
@@ -102,6 +111,9 @@ class History:
             self.current.answer if self.current else None,
             self.current.error if self.current else None,
         )
+
+    def note_calls(self, messages: Iterable[Message]) -> None:
+        self.call_ids.update([call.id for message in messages for call in message.tool_calls])
 
     def charge(self, run: RunRecord, reply: Message, time: float) -> None:
         self.charges.append(Charge(run.id, reply.model or "", reply.usage, time))
@@ -159,6 +171,7 @@ class History:
             run.answer = expect(answer, Message)
 
     def _edit(self, run: RunRecord, entry: Entry) -> None:
+        run.is_edit = True
         if self.current and self.current.status is not SessionStatus.COMPLETED:
             self.current = None
 
@@ -179,9 +192,7 @@ class History:
         if not entry.data.get("unpaid"):
             self.charge(run, reply, entry.time)
         run.count_reply(entry.path, reply, aside="aside" in entry.data)
-        self.call_ids.update(
-            [c.id for each in (reply, *reply.alternatives) for c in each.tool_calls]
-        )
+        self.note_calls((reply, *reply.alternatives))
         if "thread" not in entry.data and not entry.data.get("aside"):
             self.transcript.append_reply(reply)
 
@@ -191,19 +202,23 @@ class History:
     def _message(self, run: RunRecord, entry: Entry) -> None:
         if "thread" not in entry.data:
             apply_edit(self.transcript, entry, run.input)
-            if entry.type == "message":
-                self.call_ids.update([call.id for call in self.transcript.messages[-1].tool_calls])
+            messages = self.transcript.messages
+            self.note_calls(messages[-1:] if entry.type == "message" else messages)
+            if run.is_edit and entry.type == "message":
+                self.transcript.accept()
 
     def _retract(self, run: RunRecord, entry: Entry) -> None:
         self._unretracted = self.transcript.messages
         self.transcript.retract()
 
     def _tool_start(self, run: RunRecord, entry: Entry) -> None:
-        run.started.add(field(entry.data, "id", str))
+        run.started.add(id := field(entry.data, "id", str))
+        self.call_places[id] = run.id, entry.path
 
     def _tool_result(self, run: RunRecord, entry: Entry) -> None:
         result = result_of(entry)
         if entry.type == "tool.result":
+            self.call_places[result.id] = run.id, entry.path
             run.results[result.id] = result
             run.asked.pop(result.id, None)
         if "thread" not in entry.data and not entry.data.get("aside"):
@@ -213,6 +228,7 @@ class History:
         id, tool, kind, prompt = (
             field(entry.data, k, str) for k in ("id", "tool", "kind", "prompt")
         )
+        self.call_places[id] = run.id, entry.path
         run.asked[id] = PendingCall(id, tool, field(entry.data, "arguments", dict), kind, prompt)
 
     def _decision(self, run: RunRecord, entry: Entry) -> None:

@@ -50,6 +50,10 @@ class Replay:
             raise mismatch(path, was, f"{type} {name or ''}".strip())
         return entry
 
+    def count(self, parent: str, type: str) -> int:
+        effects = self._effects.items()
+        return sum(e.type == type and path.rpartition("/")[0] == parent for path, e in effects)
+
     def has_node(self, parent: str, path: str) -> bool:
         """Whether this boundary is recorded. The walk must meet them in the recorded order."""
         if not (recorded := self._nodes.get(parent)):

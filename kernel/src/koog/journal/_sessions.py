@@ -66,15 +66,19 @@ class Sessions:
     ) -> str:
         """Copy a session up to a checkpoint, and return the id of the copy, ready to resume.
 
-        The default is the last checkpoint. The copy has fresh idempotency keys, and asks again for
-        every approval after that point.
+        The default is the whole session, or its last checkpoint if a run is unfinished. The copy
+        has fresh idempotency keys, and asks again for every approval after that point.
         """
-        found = {each.checkpoint_id: each for each in await self.checkpoints(session)}
+        entries = await self.entries(session)
+        run = (await read_history(session, entries)).current
+        found = [entry.seq for entry in entries if is_checkpoint(entry)]
         seq = checkpoint.checkpoint_id if isinstance(checkpoint, AgentCheckpoint) else checkpoint
-        if (seq := max(found, default=0) if seq is None else seq) not in found:
+        if seq is None and (run is None or run.answer):
+            seq = len(entries) - (entries[-1].type == "redirect")
+        elif (seq := max(found, default=0) if seq is None else seq) not in found:
             raise SessionError(f"Session {session!r} has no checkpoint {seq}. List them first.")
         to = child_id(session) if to is None else to
-        await create(self.store, to, (await self.entries(session))[:seq], parent=session)
+        await create(self.store, to, entries[:seq], parent=session)
         return to
 
     async def export(self, session: str) -> str:

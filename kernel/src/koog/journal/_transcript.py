@@ -18,6 +18,7 @@ from koog.prompt import (
 )
 
 _ATTACHMENT_TOKENS = 1000
+_PARED_LENGTH = 2000
 
 
 class ContextReadingSource(StrEnum):
@@ -86,6 +87,10 @@ class Transcript:
         other._measured, other._measured_count = self._measured, self._measured_count
         return other
 
+    def accept(self) -> None:
+        """Keep the last message out of any later retraction."""
+        self._unanswered = [each for each in self._unanswered if each is not self.messages[-1]]
+
     def append(self, message: Message) -> None:
         if message.tool_results:
             self._request, self._requested = [], 0  # it may answer a call that was closed
@@ -132,16 +137,14 @@ class Transcript:
         self._request, self._requested = [], 0
 
     def retract(self) -> None:
-        """Take back what the provider has not yet accepted: new input, and tools' attachments."""
+        """Take back what the provider has not yet accepted: new input, and the bulk of results."""
         unanswered = {id(message) for message in self._unanswered}
         messages = [message for message in self.messages if id(message) not in unanswered]
         for at in range(len(messages) - 1, -1, -1):
             if messages[at].role is Role.ASSISTANT:
                 break
-            if messages[at].attachments and (results := messages[at].tool_results):
-                note = "\n[The provider refused this result's attachments.]"
-                bare = [ToolResult(r.id, r.tool, r.output + note, r.outcome) for r in results]
-                messages[at] = Message(Role.USER, bare)
+            if results := messages[at].tool_results:
+                messages[at] = Message(Role.USER, [_pared(result) for result in results])
         self.replace(messages)
 
     def open_calls(self) -> list[ToolCall]:
@@ -171,6 +174,17 @@ class Transcript:
             source,
             self._measured_count,
         )
+
+
+def _pared(result: ToolResult) -> ToolResult:
+    if not result.attachments and len(result.output) <= _PARED_LENGTH:
+        return result
+    note = (
+        "\n[The provider refused this result, so its attachments and any more text are left out.]"
+    )
+    return ToolResult(
+        result.id, result.tool, result.output[: _PARED_LENGTH // 2] + note, result.outcome
+    )
 
 
 def cut_result(message: Message, limit: int) -> Message:

@@ -70,9 +70,8 @@ def adapt_prompt(
         return prompt
     messages, is_newest = [], True
     for message in reversed(prompt.messages):
-        is_newest = is_newest and message.role is not Role.ASSISTANT
         if unfit := [each for each in message.attachments if not fits(each)]:
-            if is_newest and not message.tool_results:
+            if is_newest and message.role is Role.USER and not message.tool_results:
                 raise UnsupportedError(
                     f"{model} cannot take this {unfit[0].media_type} attachment. "
                     "Choose another model, or send the content in another form."
@@ -80,6 +79,7 @@ def adapt_prompt(
             warn("attachment", unfit[0].media_type, f"{model} cannot take it")
             message = attrs.evolve(message, parts=[_without(unfit, p) for p in message.parts])
         messages.append(message)
+        is_newest = is_newest and message.role is Role.SYSTEM
     return attrs.evolve(prompt, messages=list[Message](reversed(messages)))
 
 

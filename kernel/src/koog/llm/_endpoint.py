@@ -15,7 +15,6 @@ from koog._support import remember_secrets, shorten
 from koog.errors import (
     AuthenticationError,
     ConfigError,
-    KoogError,
     ProviderError,
     ProviderUnavailable,
     ResponseError,
@@ -143,8 +142,6 @@ class Endpoint:
         """Inside this block, a reply of the wrong shape raises `ResponseError`."""
         try:
             yield
-        except KoogError:
-            raise
         except DAMAGE as error:
             why = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
             raise ResponseError(

@@ -8,6 +8,8 @@ from enum import StrEnum, auto
 
 import attrs
 
+from koog._support import typed
+
 
 @attrs.frozen
 class LLMProvider:
@@ -60,7 +62,7 @@ class LLModel:
     capabilities: frozenset[LLMCapability] | None = attrs.field(
         default=None, converter=_as_capabilities, repr=False
     )
-    context_length: int | None = None
+    context_length: int | None = attrs.field(default=None, validator=typed(int | None))
     max_output_tokens: int | None = None
 
     def supports(self, capability: LLMCapability) -> bool:

@@ -1,31 +1,41 @@
 """Which of our distributions registers a name, so that a missing one can say what to install."""
 
-_PROVIDERS = "openai anthropic google ollama deepseek mistral openrouter alibaba local"
 
-DISTRIBUTIONS: dict[str, dict[str, str]] = {
-    "clients": {
-        **{name: f"koog-{name}" for name in _PROVIDERS.split()},
-        "azure": "koog-openai",
-        "mistralai": "koog-mistral",
-    },
-    "tools": {
-        name: f"koog-{name}" for name in ("files", "shell", "chat", "mcp", "a2a", "rag", "memory")
-    }
-    | {"agent": "koog-strategies"},
-    "stores": {
-        "sqlite": "koog-sqlite",
-        "sqlite.vectors": "koog-sqlite[vectors]",
-        "sqlite.facts": "koog-sqlite[facts]",
-        "postgresql": "koog-postgres",
-        "postgres": "koog-postgres",
-        "postgresql.vectors": "koog-postgres[vectors]",
-        "postgresql.facts": "koog-postgres[facts]",
-        "memory.vectors": "koog-rag",
-        "memory.facts": "koog-memory",
-    },
-    "protocols": {"http": "koog-server", "mcp": "koog-mcp", "a2a": "koog-a2a"},
-    "strategies": {"react": "koog-strategies", "planner": "koog-strategies", "chat": "koog-chat"},
-    "node_kinds": {"compact": "koog-compaction", "moderate": "koog-routing"},
-    "interceptors": {name: f"koog-{name}" for name in ("compaction", "memory", "cost", "otel")}
-    | {"moderation": "koog-routing"},
+def _table(own: str, others: dict[str, str]) -> dict[str, str]:
+    """`own` names are those of their distributions. `others` lists the rest by distribution."""
+    table = {name: f"koog-{name}" for name in own.split()}
+    return table | {name: f"koog-{who}" for who, names in others.items() for name in names.split()}
+
+
+DISTRIBUTIONS = {
+    "clients": _table(
+        "openai anthropic google ollama deepseek mistral openrouter alibaba local",
+        {"openai": "azure", "mistral": "mistralai"},
+    ),
+    "tools": _table("files shell chat mcp a2a rag memory", {"strategies": "agent"}),
+    "stores": _table(
+        "sqlite postgres",
+        {
+            "sqlite[vectors]": "sqlite.vectors",
+            "sqlite[facts]": "sqlite.facts",
+            "postgres": "postgresql",
+            "postgres[vectors]": "postgresql.vectors postgres.vectors",
+            "postgres[facts]": "postgresql.facts postgres.facts",
+            "rag": "memory.vectors",
+            "memory": "memory.facts",
+        },
+    ),
+    "protocols": _table("mcp a2a", {"server": "http"}),
+    "strategies": _table("chat", {"strategies": "react planner revise choice fan_out handoff"}),
+    "node_kinds": _table(
+        "",
+        {
+            "compaction": "compact",
+            "routing": "moderate",
+            "strategies": "delegate fan_out subgraph",
+            "memory": "extract_facts recall_facts",
+        },
+    ),
+    "interceptors": _table("compaction memory cost otel", {"routing": "moderation fallback"}),
+    "commands": _table("", {"rag": "index", "inspector": "inspect", "temporal": "worker"}),
 }

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import attrs
 
+from koog._support import typed
 from koog.errors import ConfigError, FormatError
 from koog.prompt._part_json import DAMAGE, field, part_from_json, part_to_json
 from koog.prompt._parts import Attachment, MessagePart, Text, ToolCall, ToolOutcome, ToolResult
@@ -37,11 +38,11 @@ class FinishReason(StrEnum):
 class Usage:
     """Token counts. Input includes cache reads and writes, and output includes reasoning."""
 
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cached_input_tokens: int = 0
-    cache_write_tokens: int = 0
-    reasoning_tokens: int = 0
+    input_tokens: int = attrs.field(default=0, validator=typed(int))
+    output_tokens: int = attrs.field(default=0, validator=typed(int))
+    cached_input_tokens: int = attrs.field(default=0, validator=typed(int))
+    cache_write_tokens: int = attrs.field(default=0, validator=typed(int))
+    reasoning_tokens: int = attrs.field(default=0, validator=typed(int))
 
     @property
     def total_tokens(self) -> int:
@@ -80,9 +81,9 @@ class Message:
 
     role: Role = attrs.field(converter=Role)
     parts: tuple[MessagePart, ...] = attrs.field(converter=_as_parts)
-    finish_reason: str | None = None
-    usage: Usage | None = None
-    model: str | None = None
+    finish_reason: str | None = attrs.field(default=None, validator=typed(str | None))
+    usage: Usage | None = attrs.field(default=None, validator=typed(Usage | None))
+    model: str | None = attrs.field(default=None, validator=typed(str | None))
     """Who replied, as `"provider:id"`."""
     alternatives: tuple[Message, ...] = attrs.field(default=(), repr=False)
     """The other choices, when the request asked for several."""

@@ -5,13 +5,13 @@ from __future__ import annotations
 import json
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from typing import Any, Literal, TypeAlias
 
 import attrs
 
-from koog._support import shorten
+from koog._support import require, shorten, typed
 from koog.errors import ConfigError
 
 MAX_NESTING = 100
@@ -21,8 +21,8 @@ MAX_NESTING = 100
 class ProviderData:
     """JSON that only its issuer understands, such as a thinking signature."""
 
-    provider: str
-    data: Mapping[str, Any]
+    provider: str = attrs.field(validator=typed(str))
+    data: Mapping[str, Any] = attrs.field(validator=typed(dict))
 
 
 @attrs.frozen
@@ -39,14 +39,14 @@ class _Part:
 class Text(_Part):
     """Plain text."""
 
-    text: str
+    text: str = attrs.field(validator=typed(str))
 
 
 @attrs.frozen
 class Reasoning(_Part):
     """What a model thought before it answered. The text may be empty."""
 
-    text: str
+    text: str = attrs.field(validator=typed(str))
 
 
 @attrs.frozen
@@ -63,9 +63,9 @@ class Attachment(_Part):
     """An image, a sound, a video or a document, as bytes or as a URL that the provider fetches."""
 
     media_type: str = attrs.field(converter=_lower)
-    data: bytes | None = attrs.field(default=None, repr=False)
-    url: str | None = None
-    name: str | None = None
+    data: bytes | None = attrs.field(default=None, repr=False, validator=typed(bytes | None))
+    url: str | None = attrs.field(default=None, validator=typed(str | None))
+    name: str | None = attrs.field(default=None, validator=typed(str | None))
 
     def __attrs_post_init__(self) -> None:
         if (self.data is None) == (self.url is None):
@@ -97,10 +97,10 @@ class Attachment(_Part):
 class ToolCall(_Part):
     """A model's request to run a tool."""
 
-    id: str
-    tool: str
-    arguments: Mapping[str, Any] = attrs.field(factory=dict)
-    problem: str | None = None
+    id: str = attrs.field(validator=typed(str))
+    tool: str = attrs.field(validator=typed(str))
+    arguments: Mapping[str, Any] = attrs.field(factory=dict, validator=typed(dict))
+    problem: str | None = attrs.field(default=None, validator=typed(str | None))
     """Why the call cannot run, if it is malformed. The model is told this instead."""
 
     @classmethod
@@ -138,6 +138,12 @@ def _check_portable(value: object, depth: int) -> None:
         raise ValueError(f"{value} is not a JSON number")
 
 
+def as_attachments(given: Iterable[Attachment]) -> tuple[Attachment, ...]:
+    for each in (found := tuple(given)):
+        require(each, Attachment, "An attachment")
+    return found
+
+
 class ToolOutcome(StrEnum):
     """How a tool call ended."""
 
@@ -153,11 +159,11 @@ class ToolOutcome(StrEnum):
 class ToolResult(_Part):
     """What the model is shown for the call with the same `id`."""
 
-    id: str
-    tool: str
-    output: str
-    outcome: ToolOutcome = ToolOutcome.OK
-    attachments: tuple[Attachment, ...] = attrs.field(default=(), converter=tuple[Attachment, ...])
+    id: str = attrs.field(validator=typed(str))
+    tool: str = attrs.field(validator=typed(str))
+    output: str = attrs.field(validator=typed(str))
+    outcome: ToolOutcome = attrs.field(default=ToolOutcome.OK, converter=ToolOutcome)
+    attachments: tuple[Attachment, ...] = attrs.field(default=(), converter=as_attachments)
 
     @property
     def is_error(self) -> bool:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, overload
 
 import attrs
 
-from koog._support import suggest
+from koog._support import require, suggest
 from koog.errors import ConfigError
 from koog.journal import Charge, ContextState
 from koog.journal._history import as_message
@@ -152,6 +152,7 @@ class RunContext(ToolContext):
 
     def append(self, message: Message | str) -> None:
         """Add a message to the transcript. Text becomes a user message."""
+        require(message, Message | str, "What is appended")
         scope, path = self._scope, self._scope.next_path()
         if scope.run.replay.find(path, "message"):
             scope.catch_up(path)
@@ -159,7 +160,7 @@ class RunContext(ToolContext):
         is_input = message == scope.run.record.input and not scope.run.writer.held
         message = Message.user(message) if isinstance(message, str) else message
         scope.transcript.append(message)
-        scope.run.history.call_ids.update([call.id for call in message.tool_calls])
+        scope.run.history.note_calls([message])
         scope.write(
             path, "message", {"input": True} if is_input else {"message": message.to_json()}
         )
@@ -176,6 +177,7 @@ class RunContext(ToolContext):
             return
         places = {id(message): at for at, message in enumerate(scope.transcript.messages)}
         scope.transcript.replace(messages)
+        scope.run.history.note_calls(scope.transcript.messages)
         stored = [
             places[id(m)] if id(m) in places else m.to_json() for m in scope.transcript.messages
         ]
@@ -184,7 +186,9 @@ class RunContext(ToolContext):
     def prompt(self, params: LLMParams | None = None) -> Prompt:
         """Return the system prompt and the transcript as the model would be sent them now."""
         scope = self._scope
-        messages = scope.transcript.for_request(scope.run.limits.tool_output)
+        # Two characters to a token of the window leave about half of it for the rest.
+        most, window = scope.run.limits.tool_output, scope.setup.model.context_length
+        messages = scope.transcript.for_request(min(most, 2 * window) if window else most)
         return Prompt((*scope.setup.system, *messages), params or scope.setup.params)
 
     async def request_llm(
@@ -244,6 +248,7 @@ class RunContext(ToolContext):
         times. A plain function runs in a thread. A result that is more than plain data needs its
         type, from `returns` or the function's annotation.
         """
+        require(name, str, "A step's name")
         return await take_step(self._scope, name, function, returns)
 
     def resolve_model(self, model: str | LLModel) -> tuple[LLMClient, LLModel]:

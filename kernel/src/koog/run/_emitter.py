@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import inspect
+import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Self
 
 from koog._loops import resolved, spawn
-from koog._support import get_logger
+from koog._support import log_exception
 from koog.run._events import Observer, StreamChunkReceived, StreamChunksDropped, TurnEvent
 
 MAX_CHUNKS = 1024
@@ -90,6 +91,8 @@ class Emitter:
         """A queue whose reader the run waits for."""
         self._sinks: list[Observer] = [listener] if listener else []
         self._feeds: list[tuple[EventQueue, asyncio.Task[None]]] = []
+        self._late: list[asyncio.Task[None]] = []
+        """What plain observers returned, as `lambda event: queue.put(event)` does."""
         for observer in observers:
             if any(map(inspect.iscoroutinefunction, (observer, type(observer).__call__))):
                 queue = EventQueue(lossy=True)
@@ -103,7 +106,8 @@ class Emitter:
     def emit(self, event: TurnEvent) -> None:
         for sink in self._sinks:
             try:
-                sink(event)
+                if (returned := sink(event)) is not None and inspect.isawaitable(returned):
+                    self._late.append(spawn(_await_observer(returned, event)))
             except Exception:
                 log_failure(event)
 
@@ -117,8 +121,8 @@ class Emitter:
         """Give async observers a moment to finish. Slower ones go on in the background."""
         for queue, _ in self._feeds:
             queue.close()
-        if wait and self._feeds:
-            await asyncio.wait([task for _, task in self._feeds], timeout=_OBSERVER_GRACE)
+        if wait and (tasks := [*self._late, *[task for _, task in self._feeds]]):
+            await asyncio.wait(tasks, timeout=_OBSERVER_GRACE)
 
 
 async def _feed(observer: Observer, queue: EventQueue) -> None:
@@ -129,5 +133,12 @@ async def _feed(observer: Observer, queue: EventQueue) -> None:
             log_failure(event)
 
 
+async def _await_observer(work: Awaitable[object], event: TurnEvent) -> None:
+    try:
+        await work
+    except Exception:
+        log_failure(event)
+
+
 def log_failure(event: TurnEvent) -> None:
-    get_logger("run").exception("an observer raised", during=type(event).__name__)
+    log_exception("an observer raised", sys.exception(), during=type(event).__name__)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias, TypeVar
 
 import attrs
 
+from koog._support import require
 from koog.errors import ConfigError
 from koog.llm import LLMClient, LLModel
 from koog.prompt import Message, Prompt, ToolCall, ToolResult
@@ -97,6 +98,9 @@ class Interceptor:
         """Close whatever the interceptor opened."""
 
 
+_RESULTS = {"run": TurnResult, "model_call": Message, "tool_call": ToolResult}
+
+
 class Link(NamedTuple):
     name: str
     """Its class's name, which keeps its journal paths stable when others are added."""
@@ -123,7 +127,13 @@ def chain(
         own = scope.child(f"{path}/@{link.name}")
         own.links = tuple([other for other in scope.links if other is not link])
         handler: Callable[[Q, Proceed[Q, R]], Awaitable[R]] = getattr(link.interceptor, method)
-        return lambda request: handler(request.replace(context=own.context()), proceed)
+
+        async def call(request: Q) -> R:
+            result = await handler(request.replace(context=own.context()), proceed)
+            require(result, _RESULTS[method], f"What {link.name}.{method} returns")
+            return result
+
+        return call
 
     for link in reversed(scope.links if among is None else among):
         if getattr(type(link.interceptor), method) is not getattr(Interceptor, method):

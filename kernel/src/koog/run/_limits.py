@@ -7,9 +7,11 @@ import attrs
 from koog.errors import ConfigError, LimitExceeded
 
 
-def _not_negative(_limits: object, attribute: Any, value: float | None) -> None:
-    if value is not None and (type(value) not in (int, float) or not value >= 0):
-        raise ConfigError(f"The limit {attribute.name} must be a number from 0 up, not {value!r}.")
+def _not_negative(_limits: object, attribute: Any, value: Any) -> None:
+    kinds = (int, float) if attribute.name == "seconds" else (int,)
+    if value is not attribute.default and not (type(value) in kinds and value >= 0):
+        number = "number" if float in kinds else "whole number"
+        raise ConfigError(f"The limit {attribute.name} is a {number} from 0 up, not {value!r}.")
 
 
 @attrs.frozen(kw_only=True)
@@ -24,7 +26,7 @@ class Limits:
     depth: int = attrs.field(default=8, validator=_not_negative)
     """How deeply agents may delegate."""
     tool_output: int = attrs.field(default=100_000, validator=_not_negative)
-    """The characters of one tool result that the model is shown. The journal keeps them all."""
+    """The characters of one tool result that the model is shown, if its window allows."""
 
 
 def exceeded(limit: str, value: float, setting: str | None = None) -> LimitExceeded:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, get_type_hints
 
-from koog._loops import call_off_loop
+from koog._threads import call_off_loop
 from koog.errors import ConfigError
 from koog.journal._values import Unstorable, dump_value, load_value
 from koog.run._scope import Scope, current_step

@@ -8,8 +8,9 @@ from typing import Any
 
 import attrs
 
-from koog._support import get_logger, redact, shorten, suggest
+from koog._support import log_exception, redact, shorten, suggest
 from koog.errors import (
+    ConfigError,
     JournalMismatch,
     RunInterrupted,
     RunPaused,
@@ -42,8 +43,13 @@ async def call_tool(scope: Scope, call: ToolCall, *, by_node: bool = False) -> T
             raise mismatch(path, f"tool {result.tool}", f"tool {call.tool}")
         scope.catch_up(path)
         return result
-    if known := run.record.results.get(call.id):  # asked for again, in another place
-        return known
+    place = run.record.id, path
+    if not call.id or run.history.call_places.setdefault(call.id, place) != place:
+        # Its approval and its result belong to the call that had the id first.
+        raise ConfigError(
+            f"The call id {call.id!r} is blank or already used. Run a reply's calls once, and "
+            "make calls of your own with session.call_tool."
+        )
     tool = scope.setup.tools.get_tool(call.tool)
     if call.id in run.record.started and not (tool and tool.idempotent):
         result = _unknown(call)
@@ -165,6 +171,13 @@ class _Attempt:
             if (task := asyncio.current_task()) and task.cancelling():
                 raise
             return self.failure(call, error)  # something that the tool awaited was cancelled
+        except RunPaused as pause:
+            if pause.session or not tool.idempotent:  # no resume could get back to that call
+                raise ConfigError(
+                    f"An agent paused inside the tool {call.tool!r}. Run it there with "
+                    "agent.delegate(context, …), and mark the tool idempotent."
+                ) from pause
+            raise
         except Exception as error:
             if not deadline.expired():
                 return self.failure(call, error)
@@ -186,11 +199,8 @@ class _Attempt:
             raise serious
         if isinstance(error, ToolError):
             outcome = ToolOutcome.UNKNOWN if error.outcome_unknown else ToolOutcome.ERROR
-            return self.result(call, str(error), outcome)
-        # The traceback may quote arguments, so only a logger set to DEBUG shows it.
-        log = get_logger("run").bind(tool=call.tool, error=type(error).__name__)
-        log.warning("a tool raised")
-        log.debug("a tool raised", exc_info=error)
+            return self.result(call, redact(str(error)), outcome)
+        log_exception("a tool raised", error, tool=call.tool)
         return self.result(call, redact(f"{type(error).__name__}: {error}".removesuffix(": ")))
 
     def result(

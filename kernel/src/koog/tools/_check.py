@@ -14,6 +14,15 @@ from koog.tools._schema import JSON_TYPES
 
 _MAX_PROBLEMS = 5
 _NUMBERS = (int, float)
+
+
+def _matches(value: str, pattern: str) -> bool:
+    try:
+        return re.search(pattern, value) is not None
+    except re.error:  # another dialect's, such as \p{L}: its owner checks it
+        return True
+
+
 # keyword: the types that it applies to, the test, and its wording
 _BOUNDS: dict[str, tuple[tuple[type, ...], Callable[[Any, Any], object], str]] = {
     "minimum": (_NUMBERS, operator.ge, "be at least {}"),
@@ -24,7 +33,7 @@ _BOUNDS: dict[str, tuple[tuple[type, ...], Callable[[Any, Any], object], str]] =
     "maxLength": ((str,), lambda value, n: len(value) <= n, "have at most {} characters"),
     "minItems": ((list,), lambda value, n: len(value) >= n, "have at least {} items"),
     "maxItems": ((list,), lambda value, n: len(value) <= n, "have at most {} items"),
-    "pattern": ((str,), lambda value, pattern: re.search(pattern, value), "match {}"),
+    "pattern": ((str,), _matches, "match {}"),
 }
 
 
@@ -39,7 +48,7 @@ def check_json(value: Any, schema: Mapping[str, Any]) -> None:
         problems = list(islice(_Checker(schema).problems(value, schema, ""), _MAX_PROBLEMS))
     except RecursionError:
         raise ValidationError("The value or its schema is nested too deeply.") from None
-    except (LookupError, TypeError, ValueError, AttributeError, re.error) as error:
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise ConfigError(f"The JSON Schema is malformed: {error!r}") from error
     if problems:
         raise ValidationError(" ".join(problems))

@@ -1,26 +1,25 @@
-"""Between JSON and typed values. The schema check makes this strict; cattrs builds the objects."""
+"""From JSON to typed values. The schema check makes this strict; cattrs builds the objects."""
 
 from __future__ import annotations
 
-import datetime
-import enum
 import json
-import math
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Any, TypeVar, get_args, overload
+from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_origin, overload
 
 from koog.errors import ValidationError
 from koog.tools import _hints
 from koog.tools._check import check_json
-from koog.tools._schema import DATES, is_textual, json_schema
+from koog.tools._marks import apply_marks
+from koog.tools._schema import DATES, MAPPINGS, json_schema
 
 if TYPE_CHECKING:
     from cattrs import Converter
 
 T = TypeVar("T")
 
+_SCALARS = (str, int, float, bool)
 _schema_of = lru_cache(512)(json_schema)
 _fields_of = lru_cache(512)(_hints.fields_of)
 
@@ -42,52 +41,13 @@ def from_json(value: Any, hint: Any) -> Any:
 
 def build(value: Any, hint: Any) -> Any:
     """Build a `hint` from JSON that is known to fit its schema."""
-    hint = _hints.bare(hint)
-    if hint is Any or hint is object or (type(value) is hint and hint in (str, int, float, bool)):
-        return value
+    plain, marks = _hints.unwrap(hint)
     try:
-        return _converter().structure(value, hint)
-    except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
+        if plain not in (Any, object) and not (type(value) is plain and plain in _SCALARS):
+            value = _converter().structure(value, plain)
+        return apply_marks(value, marks) if marks else value
+    except (ValueError, TypeError, ArithmeticError, AssertionError, RecursionError) as error:
         raise ValidationError(str(error)) from error
-
-
-def to_json(value: Any) -> Any:
-    """Return a copy of `value` made of JSON types alone, or raise `ValidationError`."""
-    try:
-        return _plain(value)
-    except RecursionError:
-        raise ValidationError("The value contains itself, or is nested too deeply.") from None
-
-
-def to_text(value: Any) -> str:
-    """Return text as it is, and anything else as JSON."""
-    plain = to_json(value)
-    return plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
-
-
-def _plain(value: Any) -> Any:
-    kind: Any = type(value)
-    if kind in (str, int, bool, type(None)):
-        return value
-    if isinstance(value, enum.Enum):
-        return _plain(value.value)
-    if isinstance(value, float):
-        return float(value) if math.isfinite(value) else str(value)
-    if isinstance(value, Mapping):
-        return {to_text(key): _plain(item) for key, item in value.items()}
-    if _hints.is_pydantic(kind):
-        return value.model_dump(mode="json", by_alias=True)
-    if _hints.is_record(kind):
-        return {f.name: _plain(getattr(value, f.attribute or f.name)) for f in _fields_of(kind)}
-    if isinstance(value, datetime.date | datetime.time):
-        return value.isoformat()
-    if isinstance(value, str) or is_textual(kind):
-        return str(value)
-    if isinstance(value, Sequence | Set) and not isinstance(value, bytes | bytearray):
-        return [_plain(item) for item in value]
-    if hasattr(value, "tolist") and not isinstance(value, memoryview):  # NumPy's arrays and numbers
-        return _plain(value.tolist())
-    raise ValidationError(f"A value of type {kind.__name__} cannot be written as JSON.")
 
 
 def _record(value: Mapping[str, Any], record: Any) -> Any:
@@ -105,9 +65,35 @@ def _union(value: Any, union: Any) -> Any:
 
 def _textual(value: Any, kind: Any) -> Any:
     try:
-        return kind(str(value))
+        built = kind(str(value))
+        if not hasattr(built, "is_finite") or built.is_finite():
+            return built
     except ArithmeticError:
-        raise ValueError(f"{value!r} is not a number") from None
+        pass
+    raise ValueError(f"{value!r} is not a number")
+
+
+def _origin(hint: Any) -> Any:
+    return get_origin(hint) or hint
+
+
+def _mapping(value: Mapping[str, Any], hint: Any) -> Any:
+    keys, items = get_args(hint) or (Any, Any)
+    return {_key(key, keys): build(item, items) for key, item in value.items()}
+
+
+def _key(text: str, hint: Any) -> Any:
+    """JSON's keys are text, so a key of another type is that type's JSON inside the text."""
+    try:
+        return from_json(text, hint)
+    except ValidationError as error:
+        with suppress(ValueError):
+            return from_json(json.loads(text), hint)
+        raise ValidationError(f"The key {text!r} is invalid. {error}") from error
+
+
+def _items(value: list[Any], hint: Any) -> Any:
+    return [build(item, (get_args(hint) or [Any])[0]) for item in value]
 
 
 def _literal(value: Any, literal: Any) -> Any:
@@ -120,12 +106,14 @@ def _converter() -> Converter:
 
     converter = cattrs.Converter(detailed_validation=False)
     when = converter.register_structure_hook_func
-    when(lambda hint: hint is type(None), lambda value, _: value)
+    when(lambda hint: hint in (type(None), object), lambda value, _: value)
+    when(lambda hint: _origin(hint) in MAPPINGS, _mapping)
+    when(lambda hint: _origin(hint) in (Iterable, Collection), _items)
     when(lambda hint: hint in DATES, lambda value, hint: hint.fromisoformat(value))
-    when(is_textual, _textual)
+    when(_hints.is_textual, _textual)
     when(_hints.is_literal, _literal)
     when(_hints.is_union, _union)
     when(_hints.is_record, _record)
     when(_hints.is_pydantic, lambda value, hint: hint.model_validate_json(json.dumps(value)))
-    when(lambda hint: _hints.bare(hint) is not hint, build)
+    when(lambda hint: _hints.unwrap(hint)[0] is not hint, build)
     return converter

@@ -7,7 +7,8 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, Generic, ParamSpec, TypeVar, get_args, overload
 
-from koog._loops import call_off_loop
+from koog._support import check_keys
+from koog._threads import call_off_loop
 from koog.errors import ConfigError, ValidationError
 from koog.tools import _hints
 from koog.tools._convert import build
@@ -33,10 +34,11 @@ class FunctionTool(Tool, Generic[P, R]):
         timeout: float | None = None,
     ) -> None:
         self._function: Callable[..., R] = function
-        source: Any = function
-        bound: Mapping[str, Any] = {}
-        if isinstance(source, functools.partial):
-            source, bound = source.func, source.keywords
+        source, bound, inner = _look_inside(function)
+        if inner:  # wrapping a tool must not strip it of its safeguards
+            name, description = name or inner.name, description or inner.descriptor.description
+            needs_approval = needs_approval or inner.needs_approval
+            idempotent, timeout = idempotent or inner.idempotent, timeout or inner.timeout
         name = name or getattr(source, "__name__", type(source).__name__)
         if name == "<lambda>":
             raise ConfigError("A lambda has no name. Use def, or tool(function, name='…').")
@@ -55,7 +57,7 @@ class FunctionTool(Tool, Generic[P, R]):
         functools.update_wrapper(self, function, updated=())
 
     def _read_signature(self, name: str, source: Any, bound: Mapping[str, Any]) -> None:
-        if inspect.isgeneratorfunction(source) or inspect.isasyncgenfunction(source):
+        if inspect.isgeneratorfunction(self._function) or inspect.isasyncgenfunction(source):
             raise ConfigError(f"Tool {name!r} is a generator. Return its result instead.")
         hints = _hints.hints_of(source)
         self._fields: list[_hints.Field] = []
@@ -78,7 +80,7 @@ class FunctionTool(Tool, Generic[P, R]):
         """Check the arguments, build their types and fill in the defaults."""
         super().parse(arguments)
         parsed = {}
-        for name, hint, _, default, _ in self._fields:
+        for name, hint, _, default in self._fields:
             try:
                 parsed[name] = build(arguments[name], hint) if name in arguments else default
             except ValidationError as error:
@@ -107,6 +109,21 @@ class FunctionTool(Tool, Generic[P, R]):
         )
 
 
+def _look_inside(function: Any) -> tuple[Any, dict[str, Any], Tool | None]:
+    """Return what is under partials and decorators, the keywords they fix, and any tool met."""
+    if not callable(function):
+        raise ConfigError(f"@tool takes a function, not {function!r}. Write @tool(name='…').")
+    bound: dict[str, Any] = {}
+    inner = None
+    while isinstance(function, functools.partial) or hasattr(function, "__wrapped__"):
+        inner = inner or (function if isinstance(function, Tool) else None)
+        if isinstance(function, functools.partial):
+            function, bound = function.func, function.keywords | bound
+        else:
+            function = function.__wrapped__
+    return function, bound, inner
+
+
 @overload
 def tool(
     function: Callable[P, R],
@@ -132,6 +149,7 @@ def tool(function: Callable[..., Any] | None = None, /, **settings: Any) -> Any:
 
     The settings are those of `Tool`; `name` and `description` replace the function's own.
     """
+    check_keys(settings, list(inspect.signature(FunctionTool.__init__).parameters)[2:], "@tool")
     if function is None:
         return functools.partial(FunctionTool, **settings)
     return FunctionTool(function, **settings)

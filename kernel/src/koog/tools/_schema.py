@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, NotRequired, Required, get_args, get
 from koog.errors import ConfigError
 from koog.tools import _hints
 from koog.tools._hints import Field
+from koog.tools._marks import describe_marks
 
 JSON_TYPES: dict[type, str] = {
     type(None): "null",
@@ -23,16 +24,6 @@ SEQUENCES = (list, tuple, abc.Sequence, abc.MutableSequence, abc.Collection, abc
 SETS = (set, frozenset, abc.Set, abc.MutableSet)
 MAPPINGS = (dict, abc.Mapping, abc.MutableMapping)
 DATES = {datetime.datetime: "date-time", datetime.date: "date", datetime.time: "time"}
-_BOUNDS = {
-    "gt": "exclusiveMinimum",
-    "ge": "minimum",
-    "lt": "exclusiveMaximum",
-    "le": "maximum",
-    "min_length": "minLength",
-    "max_length": "maxLength",
-    "pattern": "pattern",
-    "description": "description",
-}
 
 
 def json_schema(hint: Any) -> dict[str, Any]:
@@ -44,15 +35,6 @@ def json_schema(hint: Any) -> dict[str, Any]:
 def object_schema(fields: Iterable[Field], notes: Mapping[str, str]) -> dict[str, Any]:
     builder = _Builder()
     return builder.finish(builder.record(fields, notes))
-
-
-def is_textual(hint: Any) -> bool:
-    """Whether `hint` is a standard class that is made from, and prints as, one string."""
-    return isinstance(hint, type) and hint.__module__.partition(".")[0] in (
-        "uuid",
-        "pathlib",
-        "decimal",
-    )
 
 
 class _Builder:
@@ -69,10 +51,10 @@ class _Builder:
     def build(self, hint: Any) -> dict[str, Any]:
         origin, arguments = get_origin(hint), get_args(hint)
         if origin in (Annotated, Required, NotRequired):
-            return _annotated(self.build(arguments[0]), arguments[1:])
+            return describe_marks(self.build(arguments[0]), arguments[1:])
         if _hints.is_record(hint) or _hints.is_alias(hint):
             return self.named(hint)
-        if (inner := _hints.bare(hint)) is not hint:
+        if (inner := _hints.unwrap(hint)[0]) is not hint:
             return self.build(inner)
         if origin is Literal:
             return _one_of(arguments)
@@ -142,6 +124,8 @@ class _Builder:
 
 
 def _scalar(hint: Any) -> dict[str, Any]:
+    if isinstance(hint, list | dict):
+        raise ConfigError(f"{hint!r} is a value. Write a type, such as list[Invoice].")
     if hint is Any or hint is object:
         return {}
     if isinstance(hint, type) and issubclass(hint, enum.Enum):
@@ -150,7 +134,7 @@ def _scalar(hint: Any) -> dict[str, Any]:
         return {"type": "string", "format": DATES[hint]}
     if hint in JSON_TYPES:
         return {"type": JSON_TYPES[hint]}
-    if is_textual(hint):
+    if _hints.is_textual(hint):
         if hint.__name__ == "Decimal":
             return {"anyOf": [{"type": "number"}, {"type": "string"}]}
         return (
@@ -168,17 +152,3 @@ def _one_of(members: Iterable[Any]) -> dict[str, Any]:
     if None in kinds:
         raise ConfigError(f"The choices {values!r} are not all JSON values.")
     return {"type": kinds.pop(), "enum": values} if len(kinds) == 1 else {"enum": values}
-
-
-def _annotated(schema: dict[str, Any], marks: Iterable[Any]) -> dict[str, Any]:
-    """Apply a description, or the bounds of annotated-types and Pydantic's `Field`."""
-    for mark in marks:
-        if isinstance(mark, str):
-            schema["description"] = mark
-            continue
-        for attribute, keyword in _BOUNDS.items():
-            if isinstance(value := getattr(mark, attribute, None), int | float | str):
-                is_array = schema.get("type") == "array"
-                schema[keyword.replace("Length", "Items") if is_array else keyword] = value
-        _annotated(schema, getattr(mark, "metadata", ()))
-    return schema

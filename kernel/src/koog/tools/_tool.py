@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import copy
 import inspect
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, Protocol, Self, TypeAlias
 
 import attrs
 
-from koog._loops import call_off_loop
-from koog._support import suggest
+from koog._support import suggest, typed
+from koog._threads import call_off_loop
 from koog.errors import ConfigError
 from koog.prompt import Attachment
+from koog.prompt._parts import as_attachments
 from koog.tools._check import check_json
-from koog.tools._convert import to_json, to_text
 from koog.tools._descriptor import ToolDescriptor
+from koog.tools._plain import to_text
 
 Approval: TypeAlias = bool | Callable[..., bool | Awaitable[bool]]
 """Whether a call waits for a person: always, never, or when a predicate says so.
@@ -50,8 +50,8 @@ class ToolContext(Protocol):
 class ToolOutput:
     """What the model is shown. A tool returns one itself to attach files or report a failure."""
 
-    text: str
-    attachments: tuple[Attachment, ...] = attrs.field(default=(), converter=tuple[Attachment, ...])
+    text: str = attrs.field(validator=typed(str))
+    attachments: tuple[Attachment, ...] = attrs.field(default=(), converter=as_attachments)
     is_error: bool = False
 
     @classmethod
@@ -62,18 +62,20 @@ class ToolOutput:
         if isinstance(value, Attachment):
             return cls("", (value,))
         if isinstance(value, list | tuple) and any(isinstance(v, Attachment) for v in value):
-            text = "\n".join(to_text(each) for each in value if not isinstance(each, Attachment))
+            text = "\n".join(
+                to_text(each, for_reader=True) for each in value if not isinstance(each, Attachment)
+            )
             return cls(text, [each for each in value if isinstance(each, Attachment)])
-        return cls(to_text(value))
+        return cls(to_text(value, for_reader=True))
 
 
 @attrs.frozen
 class UserRequest:
     """What a person is asked before a call can go on."""
 
-    kind: str
+    kind: str = attrs.field(validator=typed(str))
     """`"approval"`, or a tool's own word, such as `"question"`."""
-    prompt: str
+    prompt: str = attrs.field(validator=typed(str))
 
 
 class Tool(ABC):
@@ -126,7 +128,7 @@ class Tool(ABC):
             needed = await call_off_loop(needed, **wanted)
         if not needed:
             return None
-        shown = json.dumps(to_json(arguments), ensure_ascii=False)
+        shown = to_text(arguments, for_reader=True)
         return UserRequest("approval", f"Run {self.name} with {shown}?")
 
     @abstractmethod
