@@ -69,7 +69,7 @@ def signature(provider):
 def reply_of(provider, thought, text, calls=(), reason="stop"):
     data = ProviderData("service", {"signature": signature(provider)})
     parts = [
-        *[Reasoning(thought, provider_data=data)] * (thought is not None),
+        *[Reasoning(thought or "", provider_data=data)] * (thought is not None),
         *[text] * bool(text),
     ]
     return Message("assistant", [*parts, *calls], reason, Usage(9, 9))
