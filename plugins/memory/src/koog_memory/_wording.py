@@ -64,7 +64,8 @@ def findings_schema(concepts: Mapping[str, Concept]) -> StructuredSchema[Finding
         pairs = [(concepts[e["concept"]], e["value"]) for e in found if e["value"].strip()]
         return [(concept, fact_of(concept, value, 0).values[0]) for concept, value in pairs]
 
-    listed = {"type": "array", "items": entry_schema(concepts)}
+    # Without a bound, a small model can repeat itself until its window is full.
+    listed = {"type": "array", "items": entry_schema(concepts), "maxItems": 20}
     return StructuredSchema(
         "facts",
         _object(facts=listed, outdated=listed),
