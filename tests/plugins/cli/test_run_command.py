@@ -165,6 +165,14 @@ def test_chat_reads_piped_lines_and_remembers(koog):
     assert not Path("refunds.txt").exists()
 
 
+def test_bookkeeping_sessions_are_listed_only_when_asked_for(koog):
+    for name in "a", "koog:task":
+        koog(f"run {KEPT} -s {name} hello")
+    for flags, ids in ("--limit 1", ["a"]), ("--prefix koog:", ["koog:task"]):
+        listed = json.loads(koog(f"sessions list {STORE} --json {flags}").stdout)
+        assert [each["id"] for each in listed["sessions"]] == ids
+
+
 def test_sessions_are_listed_by_page(koog):
     for name in "a", "b" * 200, "c":
         koog(f"run {KEPT} -s {name} [red]hello")

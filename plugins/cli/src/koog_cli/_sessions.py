@@ -60,9 +60,16 @@ def _on_store(command: Callable[..., Awaitable[None]]) -> Callable[..., None]:
 @json_option
 @_on_store
 async def _list(stored: Sessions, as_json: bool, **paging: Any) -> None:
-    """List sessions, newest first."""
-    page = await stored.list(**paging)
-    rows = [await _summary(stored, info) for info in page.sessions]
+    """List sessions, newest first. Add --prefix koog: for the servers' own records."""
+    asked = paging["prefix"].startswith("koog:")
+    rows: list[dict[str, Any]] = []
+    while True:
+        page = await stored.list(**paging)
+        shown = [info for info in page.sessions if asked or not info.id.startswith("koog:")]
+        rows += [await _summary(stored, info) for info in shown]
+        paging.update(cursor=page.cursor, limit=paging["limit"] - len(shown))
+        if page.cursor is None or not paging["limit"]:
+            break
     if as_json:
         print_json({"sessions": rows, "cursor": page.cursor})
         return

@@ -1,0 +1,43 @@
+"""A coding helper that asks before it edits or runs anything: python coder.py TASK."""
+
+import asyncio
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from koog import AIAgent, RunPaused
+from koog_files import file_tools
+from koog_mcp import McpClient
+from koog_shell import ExecuteShellCommandTool, LocalShellExecutor
+
+
+def build(root: Path) -> AIAgent:
+    server = Path(__file__).with_name("conventions.py")
+    return AIAgent(
+        model="openai:gpt-5-mini",
+        system_prompt="Read the conventions, make the change, then check it.",
+        tools=[
+            file_tools(root, writable=True, needs_approval=True),
+            ExecuteShellCommandTool(LocalShellExecutor(cwd=root)),
+            McpClient(command=[sys.executable, str(server)]),
+        ],
+    )
+
+
+def ask(call) -> bool:
+    return input(f"{call.tool} {call.arguments!r} [y/N] ").strip().lower() == "y"
+
+
+async def work(agent: AIAgent, task: str, approve: Callable[..., bool] = ask) -> str:
+    async with agent:
+        step = agent.run(task)
+        while True:
+            try:
+                return await step
+            except RunPaused as paused:
+                decisions = {c.id: await asyncio.to_thread(approve, c) for c in paused.pending}
+                step = agent.resume(paused.session, decisions=decisions)
+
+
+if __name__ == "__main__":
+    print(asyncio.run(work(build(Path.cwd()), " ".join(sys.argv[1:]))))

@@ -1,0 +1,49 @@
+import asyncio
+import runpy
+from pathlib import Path
+
+import pytest
+
+from koog import AIAgent
+from koog_testing import MockClient, call
+
+EXAMPLES = Path(__file__).parents[3] / "docs/examples"
+
+
+async def test_the_coder_does_only_what_is_approved(tmp_path):
+    coder = runpy.run_path(str(EXAMPLES / "coding_helper/coder.py"))
+    (tmp_path / "app.py").write_text("debug = True\n")
+    client = MockClient(
+        [
+            call("conventions"),
+            call("edit_file", path="app.py", old_text="True", new_text="False"),
+            call("execute_shell_command", command="rm app.py"),
+            call("execute_shell_command", command="cat app.py"),
+            "Done.",
+        ]
+    )
+    agent = coder["build"](tmp_path).replace(client=client)
+    answer = await coder["work"](agent, "Fix.", lambda c: c.arguments.get("command") != "rm app.py")
+    assert answer == "Done."
+    assert "debug on" in client.requests[1].messages[-1].tool_results[0].output
+    assert "debug = False" in client.requests[4].messages[-1].tool_results[0].output
+
+
+async def test_an_interrupted_batch_pays_only_for_the_rest(tmp_path):
+    batch = runpy.run_path(str(EXAMPLES / "batch_extraction/extract.py"))
+    replies = [f'{{"customer": "{name}", "total": 5}}' for name in "abc"]
+
+    def start(client):
+        agent = AIAgent(client, model="mock:model", store=f"sqlite:///{tmp_path}/batch.db")
+        return asyncio.create_task(batch["extract"](agent, list("abca"), at_once=1))
+
+    def interrupt(_):
+        first.cancel()
+        raise asyncio.CancelledError
+
+    first = start(MockClient([replies[0], interrupt]))
+    with pytest.raises(asyncio.CancelledError):
+        await first
+    client = MockClient(replies[1:])
+    assert await start(client) == {name: batch["Invoice"](name, 5) for name in "abc"}
+    assert len(client.requests) == 2
