@@ -17,7 +17,12 @@ from koog import (
     tool,
 )
 from koog.llm import ToolCallDelta
-from koog_anthropic import AnthropicClient, AnthropicParams
+from koog_anthropic import (
+    AnthropicClient,
+    AnthropicParams,
+    from_anthropic_response,
+    to_anthropic_request,
+)
 from support.providers import PROVIDERS
 from support.wire import Reply, sse
 
@@ -302,3 +307,25 @@ async def test_a_reply_of_the_wrong_shape(wire, client, body):
     wire.add(body)
     with pytest.raises(errors.ResponseError, match="ANTHROPIC_BASE_URL"):
         await client.execute(Prompt([HI]), client.model("m"))
+
+
+@pytest.mark.filterwarnings("ignore:temperature=0.5 is not used")
+@pytest.mark.parametrize("options", [{}, {"version": "2023-06-01"}])
+async def test_a_request_can_be_made_and_read_without_the_client(wire, options):
+    prompt = Prompt([Message.system("Be brief."), HI], LLMParams(temperature=0.5))
+    async with AnthropicClient(base_url=wire.url, api_key="secret-key", **options) as client:
+        body = to_anthropic_request(prompt, model := client.model("m"), [TOOL], **options)
+        use = {"type": "tool_use", "id": "t1", "name": body["tools"][0]["name"], "input": {"a": 1}}
+        wire.add(response := said("Looking.", use, stop="tool_use"))
+        reply = await client.execute(prompt, model, [TOOL])
+    assert wire.requests[0].json == body | {"stream": False}
+    assert (body["system"][0]["text"], body["max_tokens"]) == ("Be brief.", 4096)
+    assert ("temperature" in body) == bool(options)
+    assert from_anthropic_response(response, [TOOL]) == attrs.evolve(reply, model=None)
+    assert reply.tool_calls[0].tool == "crm.find"
+
+
+@pytest.mark.parametrize("body", [None, {}, {"content": 7}, said({"type": "text", "text": 7})])
+def test_what_is_not_a_reply_is_refused(body):
+    with pytest.raises(errors.ResponseError, match="not a reply"):
+        from_anthropic_response(body)

@@ -56,6 +56,14 @@ def test_vector_arithmetic():
             operation(Vector([1]))
 
 
+@pytest.mark.parametrize("embedder", [MockEmbedder(), LLMEmbedder("mock:m", MockClient())])
+def test_the_difference_of_embeddings_is_their_cosine_distance(embedder):
+    others = [2, 0], Vector([0, 1]), [-1, 0], [0, 0]
+    assert [embedder.diff([1, 0], other) for other in others] == [0, 1, 2, 1]
+    with pytest.raises(VectorError, match="2 and 1 dimensions"):
+        embedder.diff([1, 0], [1])
+
+
 def test_ranking_filters_then_pages():
     pairs = [
         (name, Vector(v))

@@ -7,7 +7,7 @@ Messages, tasks and cards are the official SDK's own types, in `a2a.types`. `Age
 from a2a.server.agent_execution import AgentExecutor, RequestContext
 from a2a.server.tasks import InMemoryTaskStore, TaskStore
 
-from koog_a2a._client import A2AClient, resolve_agent_card
+from koog_a2a._client import A2AClient, StreamEvent, resolve_agent_card
 from koog_a2a._errors import A2AError
 from koog_a2a._messages import is_terminal, text_of, user_text
 from koog_a2a._server import A2AServer
@@ -23,6 +23,7 @@ __all__ = [
     "JournalTaskStore",
     "RemoteAgent",
     "RequestContext",
+    "StreamEvent",
     "TaskStore",
     "is_terminal",
     "resolve_agent_card",

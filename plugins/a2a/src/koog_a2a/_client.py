@@ -25,6 +25,7 @@ from koog_a2a._messages import is_settled, user_text
 StreamEvent: TypeAlias = (
     Task | Message | types.TaskStatusUpdateEvent | types.TaskArtifactUpdateEvent
 )
+"""What `A2AClient.stream_message` and `resubscribe` yield."""
 
 _OUTAGE_SECONDS = 60
 

@@ -1,5 +1,5 @@
 """DeepSeek's models."""
 
-from koog_deepseek._provider import DeepSeekParams
+from koog_deepseek._provider import DeepSeekParams, deepseek_models
 
-__all__ = ["DeepSeekParams"]
+__all__ = ["DeepSeekParams", "deepseek_models"]

@@ -5,9 +5,12 @@ from typing import Any
 
 import attrs
 
-from koog.llm import LLModel, LLMProvider, warn
+from koog.llm import LLModel, LLMProvider, read_catalogue, warn
 from koog.prompt import LLMParams
 from koog_openai import Quirks, client_factory
+
+_PROVIDER = LLMProvider("deepseek", "DeepSeek")
+_CATALOGUE = Path(__file__).with_name("models.toml")
 
 
 @attrs.frozen(kw_only=True)
@@ -33,8 +36,13 @@ def _adjust(body: dict[str, Any], model: LLModel) -> None:
         warn("tool_choice", body.pop("tool_choice"), f"{model} cannot be forced while it thinks")
 
 
+def deepseek_models() -> list[LLModel]:
+    """Return the models in DeepSeek's catalogue. This needs no client and no key."""
+    return list(read_catalogue(_PROVIDER, _CATALOGUE).values())
+
+
 client = client_factory(
-    LLMProvider("deepseek", "DeepSeek"),
+    _PROVIDER,
     Quirks(
         default_url="https://api.deepseek.com",
         empty_content="",
@@ -47,5 +55,5 @@ client = client_factory(
         embedding_batch=0,
         moderation=False,
     ),
-    Path(__file__).with_name("models.toml"),
+    _CATALOGUE,
 )

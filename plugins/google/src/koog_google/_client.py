@@ -194,6 +194,11 @@ class GoogleClient(LLMClient):
             return list(decoder.feed(wire))
 
 
+def google_models() -> list[LLModel]:
+    """Return the models in Google's catalogue. This needs no client and no key."""
+    return list(_catalogue().values())
+
+
 @cache
 def _catalogue() -> Mapping[str, LLModel]:
     return MappingProxyType(

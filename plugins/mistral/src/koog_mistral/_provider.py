@@ -7,9 +7,12 @@ from typing import Any
 
 import attrs
 
-from koog.llm import LLMProvider
+from koog.llm import LLModel, LLMProvider, read_catalogue
 from koog.prompt import LLMParams
 from koog_openai import Quirks, client_factory
+
+_PROVIDER = LLMProvider("mistral", "Mistral AI")
+_CATALOGUE = Path(__file__).with_name("models.toml")
 
 
 @attrs.frozen(kw_only=True)
@@ -43,8 +46,13 @@ def _part(part: dict[str, Any]) -> dict[str, Any]:
     return part
 
 
+def mistral_models() -> list[LLModel]:
+    """Return the models in Mistral's catalogue. This needs no client and no key."""
+    return list(read_catalogue(_PROVIDER, _CATALOGUE).values())
+
+
 client = client_factory(
-    LLMProvider("mistral", "Mistral AI"),
+    _PROVIDER,
     Quirks(
         default_url="https://api.mistral.ai/v1",
         key_variables=("MISTRALAI_API_KEY",),
@@ -59,5 +67,5 @@ client = client_factory(
         embedding_batch=32,
         embedding_bytes=32_000,
     ),
-    Path(__file__).with_name("models.toml"),
+    _CATALOGUE,
 )

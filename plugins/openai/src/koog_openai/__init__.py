@@ -3,6 +3,7 @@
 from koog_openai._client import OpenAiCompatibleClient
 from koog_openai._factory import client_factory
 from koog_openai._params import OpenAIParams
+from koog_openai._providers import openai_models
 from koog_openai._quirks import Quirks
 
-__all__ = ["OpenAIParams", "OpenAiCompatibleClient", "Quirks", "client_factory"]
+__all__ = ["OpenAIParams", "OpenAiCompatibleClient", "Quirks", "client_factory", "openai_models"]

@@ -5,10 +5,11 @@ from urllib.parse import urlsplit
 
 import attrs
 
-from koog.llm import LLMProvider
+from koog.llm import LLModel, LLMProvider, read_catalogue
 from koog_openai._factory import client_factory
 from koog_openai._quirks import Quirks
 
+_PROVIDER = LLMProvider("openai", "OpenAI")
 _CATALOGUE = os.path.join(os.path.dirname(__file__), "models.toml")
 _OPENAI = Quirks(
     default_url="https://api.openai.com/v1",
@@ -37,5 +38,10 @@ def _azure_url(given: str | None) -> str | None:
     return url
 
 
-openai = client_factory(LLMProvider("openai", "OpenAI"), _OPENAI, _CATALOGUE)
+def openai_models() -> list[LLModel]:
+    """Return the models in OpenAI's catalogue. This needs no client and no key."""
+    return list(read_catalogue(_PROVIDER, _CATALOGUE).values())
+
+
+openai = client_factory(_PROVIDER, _OPENAI, _CATALOGUE)
 azure = client_factory(LLMProvider("azure", "Azure"), _AZURE, _CATALOGUE, find_url=_azure_url)

@@ -5,13 +5,21 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from numpy.typing import ArrayLike
+
 from koog import LLMClient, LLModel, PluginHost
 from koog.errors import ConfigError
 from koog.llm import Embedder, resolve_model
-from koog_rag._vector import MAX_DIMENSION, check_count
+from koog_rag._vector import MAX_DIMENSION, Vector, check_count
 
 
-class LLMEmbedder(Embedder):
+class _CosineEmbedder(Embedder):
+    def diff(self, first: ArrayLike, second: ArrayLike) -> float:
+        """Return the cosine distance of two embeddings: 0 for one direction, 2 for opposites."""
+        return 1 - Vector(first).cosine_similarity(Vector(second))
+
+
+class LLMEmbedder(_CosineEmbedder):
     """Embeds with a provider's model.
 
     Args:
@@ -49,7 +57,7 @@ class LLMEmbedder(Embedder):
             await self._client.aclose()
 
 
-class MockEmbedder(Embedder):
+class MockEmbedder(_CosineEmbedder):
     """For tests: counts a text's characters into `dimension` buckets. It knows no meaning."""
 
     def __init__(self, dimension: int = 4) -> None:
