@@ -53,6 +53,7 @@ nav:
       - examples.md
   - Models:
       - providers.md
+      - openai.md
       - local-models.md
       - routing.md
       - cost.md

@@ -26,6 +26,7 @@ THIS_PYTHON = "{}.{}".format(*sys.version_info)
 MEMBERS = [Path("kernel"), *sorted(p.relative_to(ROOT) for p in ROOT.glob("plugins/*/"))]
 EXAMPLE_PLUGIN = Path("docs/examples/koog-dice")
 PINNED = ("-c", "constraints.txt")
+IN_PARALLEL = ("-n", "auto", "--dist", "worksteal")
 
 nox.options.default_venv_backend = "uv"
 nox.options.download_python = "never"
@@ -81,14 +82,18 @@ def types(session):
 def tests(session):
     """Run the tests that need no service and no model."""
     install_everything(session, "test")
-    session.run("pytest", "-q", *(session.posargs or ["-n", "auto", "--dist", "worksteal"]))
+    session.run("pytest", "-q", *(session.posargs or IN_PARALLEL))
 
 
 @nox.session(python=PYTHONS[0])
 def lowest(session):
     """Run those tests with the lowest version of each dependency that we declare."""
     install_everything(session, "test-tools", options=["--resolution=lowest-direct"])
-    session.run("pytest", "-q", "-n", "auto", "--without-peers", *session.posargs)
+    # The SDKs that we test against come second, and may not move what is installed.
+    held = Path(session.create_tmp(), "held.txt")
+    held.write_text(session.run("uv", "pip", "freeze", "-q", "--exclude-editable", silent=True))
+    session.install("-c", str(held), "--group=test")
+    session.run("pytest", "-q", *(session.posargs or IN_PARALLEL))
 
 
 @nox.session

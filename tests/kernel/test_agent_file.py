@@ -54,6 +54,7 @@ for edge in (
 def load(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     (tmp_path / "beside_the_file.py").write_text(CODE)
+    sys.modules.pop("beside_the_file", None)
 
     class Plugin:
         @hookimpl
@@ -111,3 +112,16 @@ def test_other_encodings_and_huge_files_are_refused(load):
     for content, says in (FILE.encode("utf-16"), "Save it as UTF-8"), (FILE + "#" * 2**20, "1 MB"):
         with pytest.raises(ConfigError, match=says):
             load(content)
+
+
+def test_a_module_name_that_is_taken_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.path", [*sys.path])
+    for shop, module in ("a", "shop_tools"), ("b", "shop_tools"), ("c", "json"):
+        (folder := tmp_path / shop).mkdir()
+        (folder / f"{module}.py").write_text(f"def name() -> str:\n    return {shop!r}")
+        (folder / "agent.toml").write_text(f'model = "mock:m"\ntools = ["{module}:name"]')
+    for _ in range(2):
+        assert len(AIAgent.from_file(tmp_path / "a/agent.toml", client=MockClient()).tools) == 1
+    for shop in "bc":
+        with pytest.raises(ConfigError, match="already stands for .* Rename it"):
+            AIAgent.from_file(tmp_path / shop / "agent.toml", client=MockClient())

@@ -2,6 +2,7 @@
 
 import ast
 import importlib
+import pkgutil
 import re
 import tomllib
 from pathlib import Path
@@ -15,6 +16,14 @@ BUILT_ON = {
 }
 
 
+def public_names(name):
+    if "._" in name:
+        return set()
+    module = importlib.import_module(name)
+    inside = pkgutil.iter_modules(getattr(module, "__path__", []))
+    return {*module.__all__, *[each.name for each in inside if each.name[0] != "_"]}
+
+
 @pytest.mark.parametrize("plugin", PLUGINS, ids=lambda path: path.name)
 def test_a_plugin_imports_only_public_names(plugin):
     for file in plugin.glob("src/**/*.py"):
@@ -22,10 +31,8 @@ def test_a_plugin_imports_only_public_names(plugin):
             if not isinstance(node, ast.ImportFrom) or not (node.module or "").startswith("koog"):
                 continue
             if node.module.partition(".")[0] != f"koog_{plugin.name}":
-                public = (
-                    importlib.import_module(node.module).__all__ if "._" not in node.module else ()
-                )
-                assert {name.name for name in node.names} <= {*public}, f"{file}:{node.lineno}"
+                names = {name.name for name in node.names}
+                assert names <= public_names(node.module), f"{file}:{node.lineno}"
 
 
 @pytest.mark.parametrize("plugin", PLUGINS, ids=lambda path: path.name)

@@ -42,6 +42,9 @@ def agent(store, script, effects):
 
     async def work(session, value):
         session.set("ticket", await session.step("ticket", lambda: effects.append("ticket") or 7))
+        with contextlib.suppress(ZeroDivisionError):
+            await session.step("share", lambda: effects.append("share") or 1 / 0)
+        await session.call_tool("clock")
         session.append(value)
         while (reply := await session.request_llm()).tool_calls:
             await session.execute_tools(reply)
@@ -50,7 +53,8 @@ def agent(store, script, effects):
     strategy = AIAgentStrategy("sample").node("work", work)
     strategy.edge(START_NODE, "work").edge("work", FINISH_NODE)
     client = MockClient(script)
-    return AIAgent(client, model="mock:m", tools=[refund], strategy=strategy, store=store)
+    tools = [refund, tool(lambda: effects.append("clock"), name="clock")]
+    return AIAgent(client, model="mock:m", tools=tools, strategy=strategy, store=store)
 
 
 async def write(store):

@@ -69,8 +69,7 @@ def test_ctrl_c_stops_a_turn_and_the_chat_goes_on(start):
     chat.after("> ", "\x1b[A\r")  # the up arrow
     chat.expect("recall; recall")
     chat.after("> ", "\x04")
-    chat.after("A tool is still running", "\x03")
-    assert chat.process.wait(60) == -signal.SIGINT
+    assert chat.process.wait(60) == 0  # though the thread of `block` never returns
 
 
 def test_approvals_and_questions_are_asked_at_the_prompt(start, tmp_path):

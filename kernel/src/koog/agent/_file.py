@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Mapping
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -139,8 +141,20 @@ class _Reader:
 
     def findable(self, name: str) -> str:
         """Let a `module:attribute` find a module that lies beside the file."""
-        if ":" in name and str(self.folder) not in sys.path:
+        if ":" not in name:
+            return name
+        if str(self.folder) not in sys.path:
             sys.path.append(str(self.folder))
+        module = name.partition(":")[0].partition(".")[0]
+        beside = PathFinder.find_spec(module, [str(self.folder)])
+        if beside and beside.origin:
+            taken = getattr(sys.modules.get(module), "__file__", None)
+            taken = taken or getattr(find_spec(module), "origin", None) or beside.origin
+            if Path(taken).resolve() != Path(beside.origin).resolve():
+                raise ConfigError(
+                    f"The module name {module!r} already stands for {taken}, so {beside.origin} "
+                    "cannot be imported. Rename it."
+                )
         return name
 
 

@@ -235,9 +235,10 @@ class Turn:
             if isinstance(error, KoogError)
             else type(error).__name__
         )
-        await self._end(
-            scope, status, **({} if isinstance(error, RunPaused) else {"error": reason})
-        )
+        data: dict[str, Any] = {} if isinstance(error, RunPaused) else {"error": reason}
+        if retry := run.failures.behind(error):
+            data["retry"] = retry
+        await self._end(scope, status, **data)
 
     async def _end(self, scope: Scope, status: SessionStatus, **data: Any) -> None:
         scope.write("", "run.end", {"status": status.value, **data})

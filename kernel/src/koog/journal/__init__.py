@@ -3,6 +3,7 @@
 from koog.journal._checkpoints import AgentCheckpoint
 from koog.journal._decisions import Answer, Decision, Deny, PendingCall
 from koog.journal._entry import FORMAT_VERSION, Entry
+from koog.journal._errors import stored_error
 from koog.journal._memory import MemoryStore
 from koog.journal._session import Charge, Session, SessionStatus
 from koog.journal._sessions import Sessions
@@ -29,4 +30,5 @@ __all__ = [
     "Sessions",
     "Store",
     "estimate_tokens",
+    "stored_error",
 ]

@@ -10,6 +10,7 @@ import attrs
 from koog.errors import FormatError, KoogError
 from koog.journal._decisions import PendingCall
 from koog.journal._entry import Entry, check_version
+from koog.journal._errors import check_error
 from koog.journal._session import TITLE_KEY, Charge, Session, SessionStatus
 from koog.journal._transcript import Transcript
 from koog.journal._values import load_value
@@ -166,6 +167,8 @@ class History:
     def _end(self, run: RunRecord, entry: Entry) -> None:
         run.status = SessionStatus(entry.data["status"])
         run.error = field(entry.data, "error", str, None)
+        for path in field(entry.data, "retry", list, ()):
+            expect(path, str)
         if run.status is SessionStatus.COMPLETED:
             answer = load_value(entry.data["answer"], self.transcript.messages, None)
             run.answer = expect(answer, Message)
@@ -211,6 +214,10 @@ class History:
         self._unretracted = self.transcript.messages
         self.transcript.retract()
 
+    def _tool_call(self, run: RunRecord, entry: Entry) -> None:
+        for key, kind in ("id", str), ("name", str), ("arguments", dict):
+            field(entry.data, key, kind)
+
     def _tool_start(self, run: RunRecord, entry: Entry) -> None:
         run.started.add(id := field(entry.data, "id", str))
         self.call_places[id] = run.id, entry.path
@@ -241,6 +248,9 @@ class History:
         field(entry.data, "name", str)
         field(entry.data, "value", object)
 
+    def _failed(self, run: RunRecord, entry: Entry) -> None:
+        check_error(entry.data)
+
     def _metadata(self, run: RunRecord, entry: Entry) -> None:
         self.metadata |= field(entry.data, "set", dict)
 
@@ -259,12 +269,14 @@ _READERS: dict[str, Callable[[History, RunRecord, Entry], None]] = {
     "message": History._message,
     "replace": History._message,
     "retract": History._retract,
+    "tool.call": History._tool_call,
     "tool.start": History._tool_start,
     "tool.result": History._tool_result,
     "tool.closed": History._tool_result,
     "tool.paused": History._tool_paused,
     "decision": History._decision,
     "step": History._step,
+    "failed": History._failed,
     "metadata": History._metadata,
     "redirect": History._redirect,
 }

@@ -9,7 +9,7 @@ from koog.journal._history import apply_edit
 from koog.journal._transcript import Transcript
 from koog.prompt import Message
 
-_EFFECTS = {"model", "step", "message", "replace", "tool.result"}
+_EFFECTS = {"model", "step", "message", "replace", "tool.call", "tool.result"}
 _EDITS = {"model", "message", "replace", "tool.result", "tool.closed"}
 
 
@@ -17,7 +17,7 @@ class Replay:
     """A run's finished effects, by path.
 
     The transcript goes back to the last boundary. Each change recorded after it is made again,
-    once, when the run passes the place where it was first made.
+    once and in order, when the run passes the place where it or a later one was first made.
     """
 
     def __init__(
@@ -26,21 +26,27 @@ class Replay:
         self._input = input
         self._effects: dict[str, Entry] = {}
         self._nodes: defaultdict[str, deque[str]] = defaultdict(deque)
-        self._edits: defaultdict[tuple[str, str], list[Entry]] = defaultdict(list)
-        self._applied: set[int] = set()
+        self._edits: defaultdict[str, deque[Entry]] = defaultdict(deque)
+        self._last_edit: dict[tuple[str, str], int] = {}
+        self.failures: dict[str, Entry] = {}
+        """The effects that raised, where the run went on."""
         for entry in entries:
             if entry.type in _EFFECTS:
                 self._effects[entry.path] = entry
+            elif entry.type == "failed":
+                self.failures[entry.path] = entry
+            elif entry.type == "run.end":
+                for path in entry.data.get("retry", ()):
+                    self.failures.pop(path, None)
             if entry.seq <= boundary:
                 continue
             if entry.type == "node":
                 self._nodes[entry.path.rpartition("/")[0]].append(entry.path)
             elif entry.type in _EDITS and not entry.data.get("aside"):
-                steps = entry.path.split("/")
+                thread, steps = str(entry.data.get("thread", "")), entry.path.split("/")
+                self._edits[thread].append(entry)
                 for depth in range(1, len(steps) + 1):
-                    self._edits[str(entry.data.get("thread", "")), "/".join(steps[:depth])].append(
-                        entry
-                    )
+                    self._last_edit[thread, "/".join(steps[:depth])] = entry.seq
 
     def find(self, path: str, type: str, name: str | None = None) -> Entry | None:
         """Return the finished effect at `path`, which must be of this type and name."""
@@ -63,12 +69,11 @@ class Replay:
         return True
 
     def catch_up(self, path: str, transcript: Transcript) -> None:
-        """Make the changes recorded at or below `path` that have not been made yet."""
-        if self._edits:
-            for entry in self._edits.pop((transcript.thread, path), ()):
-                if entry.seq not in self._applied:
-                    self._applied.add(entry.seq)
-                    apply_edit(transcript, entry, self._input)
+        """Make the recorded changes up to the last one at or below `path`."""
+        if waiting := self._edits.get(transcript.thread):
+            last = self._last_edit.get((transcript.thread, path), 0)
+            while waiting and waiting[0].seq <= last:
+                apply_edit(transcript, waiting.popleft(), self._input)
 
 
 def mismatch(path: str, recorded: str, asked: str) -> JournalMismatch:

@@ -20,18 +20,18 @@ from koog.prompt import (
     LLMParams,
     Message,
     Prompt,
-    ToolCall,
     ToolResult,
     Usage,
     pair_calls,
 )
 from koog.run._events import Custom, TurnEvent
+from koog.run._failures import attempt
 from koog.run._interceptors import ModelRequest
 from koog.run._model_call import call_model
 from koog.run._scope import Scope
 from koog.run._step import take_step
 from koog.run._together import together
-from koog.run._tool_call import call_tool
+from koog.run._tool_call import call_by_node, call_tool
 from koog.tools import Tool, ToolContext, ToolDescriptor, to_json
 
 T = TypeVar("T")
@@ -159,7 +159,7 @@ class RunContext(ToolContext):
             return
         is_input = message == scope.run.record.input and not scope.run.writer.held
         message = Message.user(message) if isinstance(message, str) else message
-        scope.transcript.append(message)
+        scope.edit().append(message)
         scope.run.history.note_calls([message])
         scope.write(
             path, "message", {"input": True} if is_input else {"message": message.to_json()}
@@ -175,7 +175,7 @@ class RunContext(ToolContext):
         if scope.run.replay.find(path, "replace"):
             scope.catch_up(path)
             return
-        places = {id(message): at for at, message in enumerate(scope.transcript.messages)}
+        places = {id(message): at for at, message in enumerate(scope.edit().messages)}
         scope.transcript.replace(messages)
         scope.run.history.note_calls(scope.transcript.messages)
         stored = [
@@ -229,11 +229,7 @@ class RunContext(ToolContext):
 
     async def call_tool(self, name: str, arguments: Mapping[str, Any] | None = None) -> ToolResult:
         """Run one of the agent's tools, with its checks and approvals, outside the transcript."""
-        # The id is unique in the session, and the same on a resume and in a replayed test.
-        place = [self._scope.run.record.number or self.run_id, self._scope.next_path()]
-        digest = hashlib.sha256(json.dumps(place).encode())
-        call = ToolCall(f"call_{digest.hexdigest()[:20]}", name, to_json(arguments or {}))
-        return await call_tool(self._scope, call, by_node=True)
+        return await call_by_node(self._scope, name, to_json(arguments or {}))
 
     @overload
     async def step(
@@ -249,7 +245,8 @@ class RunContext(ToolContext):
         type, from `returns` or the function's annotation.
         """
         require(name, str, "A step's name")
-        return await take_step(self._scope, name, function, returns)
+        scope = self._scope
+        return await attempt(scope, scope.next_path(), take_step, name, function, returns)
 
     def resolve_model(self, model: str | LLModel) -> tuple[LLMClient, LLModel]:
         """Return the agent's client for `"provider:id"`, and the model."""
@@ -272,9 +269,8 @@ class RunContext(ToolContext):
         tools = setup.tools.descriptors() if names is None else self._describe(names)
         if names is not None and not tools and prompt.params.tool_choice:
             prompt = attrs.evolve(prompt, params=attrs.evolve(prompt.params, tool_choice=None))
-        return await call_model(
-            self._scope, ModelRequest(self, prompt, model, tools, client, aside)
-        )
+        request = ModelRequest(self, prompt, model, tools, client, aside)
+        return await attempt(self._scope, self._scope.next_path(), call_model, request)
 
     def _describe(self, names: Iterable[str]) -> list[ToolDescriptor]:
         found = []

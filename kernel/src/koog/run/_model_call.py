@@ -31,9 +31,9 @@ _CUT_OFF = (
 )
 
 
-async def call_model(scope: Scope, request: ModelRequest) -> Message:
+async def call_model(scope: Scope, path: str, request: ModelRequest) -> Message:
     """Return the reply from the journal, or else get it, store it and add it to the transcript."""
-    run, path = scope.run, scope.next_path()
+    run = scope.run
     if entry := run.replay.find(path, "model", "aside" if request.aside else None):
         scope.catch_up(path)
         return Message.from_json(entry.data["message"])
@@ -143,7 +143,7 @@ class _ModelCall:
         if request.aside:
             data |= {"aside": True, "name": "aside"}
         else:
-            scope.transcript.append_reply(reply)
+            scope.edit().append_reply(reply)
         scope.write(self.path, "model", data)
         return reply
 

@@ -19,6 +19,7 @@ from koog.plugins import PluginHost
 from koog.prompt import LLMParams, Message
 from koog.run._emitter import Emitter
 from koog.run._events import ConfigWarning, EventScope
+from koog.run._failures import Failures
 from koog.run._interceptors import Link
 from koog.run._limits import Limits, RunHandle
 from koog.tools import ToolRegistry
@@ -60,6 +61,7 @@ class RunState:
     requests_in_flight: int = 0
     rejection: BaseException | None = None
     """The error with which a provider refused the main conversation for good."""
+    failures: Failures = attrs.Factory(Failures)
     warned: set[tuple[str, str]] = attrs.Factory(set)
 
     def check_stop(self) -> None:
@@ -100,12 +102,21 @@ class Scope:
         return self.run.expose(self)
 
     def write(self, path: str, type: str, data: dict[str, Any]) -> None:
+        run = self.run
+        if run.failures.fresh:
+            for failed, error in run.failures.passed_by(path, type):
+                run.writer.add(run.record.id, failed, "failed", error)
         if self.transcript.thread:
             data["thread"] = self.transcript.thread
-        self.run.writer.add(self.run.record.id, path, type, data)
+        run.writer.add(run.record.id, path, type, data)
 
     def catch_up(self, path: str) -> None:
         self.run.replay.catch_up(path, self.transcript)
+
+    def edit(self) -> Transcript:
+        """Return the transcript for a new change, which follows all that the journal has."""
+        self.catch_up("")
+        return self.transcript
 
     def at(self, path: str | None = None) -> EventScope:
         path = self.path if path is None else path

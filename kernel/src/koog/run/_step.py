@@ -12,8 +12,9 @@ from koog.tools import from_json, to_json
 _NO_INPUT = object()
 
 
-async def take_step(scope: Scope, name: str, function: Callable[[], Any], returns: Any) -> Any:
-    path = scope.next_path()
+async def take_step(
+    scope: Scope, path: str, name: str, function: Callable[[], Any], returns: Any
+) -> Any:
     if entry := scope.run.replay.find(path, "step", name):
         scope.catch_up(path)
         if entry.data.get("typed"):

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import asyncio
+import hashlib
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,10 +13,7 @@ import attrs
 from koog._support import log_exception, redact, shorten, suggest
 from koog.errors import (
     ConfigError,
-    JournalMismatch,
-    RunInterrupted,
     RunPaused,
-    StoreError,
     ToolError,
     ValidationError,
 )
@@ -25,19 +24,36 @@ from koog.prompt import ToolCall, ToolOutcome, ToolResult
 from koog.prompt._pairing import not_run
 from koog.prompt._part_json import part_to_json
 from koog.run import _events as events
+from koog.run._failures import PASS_THROUGH, attempt
 from koog.run._interceptors import ToolRequest, chain
 from koog.run._limits import exceeded
 from koog.run._scope import Scope
 from koog.tools import Tool, ToolOutput, UserRequest, to_json
 
-_PASS_THROUGH = (RunInterrupted, StoreError, JournalMismatch)
 _UNKNOWN = "its outcome is unknown. It may have taken effect. Check before you call it again."
 
 
 async def call_tool(scope: Scope, call: ToolCall, *, by_node: bool = False) -> ToolResult:
     """Return the result from the journal, or else get it, store it and add it to the transcript."""
-    run = scope.run
     path = f"{scope.innermost().path}/call:{call.id.replace('/', '%2F')}"
+    return await attempt(scope, path, _call_tool, call, by_node)
+
+
+async def call_by_node(scope: Scope, name: str, arguments: Mapping[str, Any]) -> ToolResult:
+    """Make a call that no reply holds. It is stored first, so that a resume can be held to it."""
+    run, path = scope.run, scope.next_path()
+    # The id is unique in the session, and the same on a resume and in a replayed test.
+    digest = hashlib.sha256(json.dumps([run.record.number or run.record.id, path]).encode())
+    call = ToolCall(f"call_{digest.hexdigest()[:20]}", name, arguments)
+    if (entry := run.replay.find(path, "tool.call", name)) is None:
+        scope.write(path, "tool.call", {"id": call.id, "name": name, "arguments": arguments})
+    elif entry.data["arguments"] != arguments:
+        raise mismatch(path, f"tool.call {name}", f"tool.call {name} with other arguments")
+    return await call_tool(scope.child(path), call, by_node=True)
+
+
+async def _call_tool(scope: Scope, path: str, call: ToolCall, by_node: bool) -> ToolResult:
+    run = scope.run
     if entry := run.replay.find(path, "tool.result"):
         if (result := result_of(entry)).tool != call.tool:
             raise mismatch(path, f"tool {result.tool}", f"tool {call.tool}")
@@ -58,9 +74,9 @@ async def call_tool(scope: Scope, call: ToolCall, *, by_node: bool = False) -> T
     else:
         if run.emitter.active:
             run.emitter.emit(events.ToolCallPending(call, scope=scope.at(path)))
-        attempt = _Attempt(scope.child(path), call.id, by_node)
-        request = ToolRequest(attempt.context, call, tool)
-        result = await chain(scope, path, "tool_call", attempt.run)(request)
+        core = _Core(scope.child(path), call.id)
+        request = ToolRequest(core.context, call, tool)
+        result = await chain(scope, path, "tool_call", core.run)(request)
         if (result.id, result.tool) != (call.id, call.tool):
             result = attrs.evolve(result, id=call.id, tool=call.tool)
     scope.catch_up(path)
@@ -68,7 +84,7 @@ async def call_tool(scope: Scope, call: ToolCall, *, by_node: bool = False) -> T
     if by_node:
         data["aside"] = True
     else:
-        scope.transcript.add_result(result)
+        scope.edit().add_result(result)
     run.record.results[call.id] = result
     run.record.asked.pop(call.id, None)
     scope.write(path, "tool.result", data)
@@ -91,11 +107,11 @@ def _unknown(call: ToolCall) -> ToolResult:
     return ToolResult(call.id, call.tool, text, ToolOutcome.UNKNOWN)
 
 
-class _Attempt:
+class _Core:
     """What happens inside the interceptors: check, ask, store the start, run."""
 
-    def __init__(self, scope: Scope, id: str, by_node: bool) -> None:
-        self.scope, self.id, self.by_node = scope, id, by_node
+    def __init__(self, scope: Scope, id: str) -> None:
+        self.scope, self.id = scope, id
         self.context = scope.context()
 
     async def run(self, request: ToolRequest) -> ToolResult:
@@ -156,10 +172,7 @@ class _Attempt:
             ):
                 raise exceeded("tool_calls", run.limits.tool_calls)
             run.record.started.add(self.id)
-            data: dict[str, Any] = {"id": self.id, "tool": call.tool}
-            if self.by_node:  # no model reply holds them
-                data["arguments"] = call.arguments
-            self.scope.write(self.scope.path, "tool.start", data)
+            self.scope.write(self.scope.path, "tool.start", {"id": self.id, "tool": call.tool})
         await run.writer.flush()
 
     async def execute(self, call: ToolCall, tool: Tool, arguments: Mapping[str, Any]) -> ToolResult:
@@ -193,9 +206,9 @@ class _Attempt:
     def failure(self, call: ToolCall, error: BaseException) -> ToolResult:
         serious: BaseException | None = error
         while isinstance(serious, BaseExceptionGroup):
-            group = serious.subgroup(_PASS_THROUGH)
+            group = serious.subgroup(PASS_THROUGH)
             serious = group.exceptions[0] if group else None
-        if isinstance(serious, _PASS_THROUGH):
+        if isinstance(serious, PASS_THROUGH):
             raise serious
         if isinstance(error, ToolError):
             outcome = ToolOutcome.UNKNOWN if error.outcome_unknown else ToolOutcome.ERROR

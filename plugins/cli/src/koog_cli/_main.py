@@ -4,7 +4,6 @@ import io
 import logging
 import signal
 import sys
-import threading
 from contextlib import suppress
 from typing import Any
 
@@ -13,7 +12,7 @@ import click
 from koog import KoogError, PluginHost, default_host
 from koog.errors import PluginError
 from koog_cli import hookspecs
-from koog_cli._terminal import describe, log_to_stderr, note, one_line
+from koog_cli._terminal import describe, log_to_stderr, one_line
 
 INTERRUPTED = 130
 
@@ -95,13 +94,8 @@ def main() -> None:
     try:
         create_cli()(prog_name="koog")
     except SystemExit as end:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-        if end.code == INTERRUPTED:
-            # Dying of the signal stops a shell's loop too, and waits for no tool's thread.
+        if end.code == INTERRUPTED:  # dying of the signal stops a shell's loop too
             sys.stdout.flush()
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
             signal.raise_signal(signal.SIGINT)
-        # Python now waits for the threads of tools that were stopped or timed out.
-        reminder = threading.Timer(2, note, ["A tool is still running. Ctrl-C leaves it."])
-        reminder.daemon = True
-        reminder.start()
         raise

@@ -23,6 +23,7 @@ _IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _NOTES = {
     "replace": "Transcript replaced",
     "retract": "Input retracted",
+    "failed": "Error caught",
     "edit": "Session edited",
     "redirect": "Moved to a new thread",
 }
@@ -172,6 +173,9 @@ class Timeline:
                 if entry.path.count("/") == 1:
                     run.nodes.append(entry.path[1:].rpartition("#")[0])
                     run.checkpoint = entry.seq if "value" in data else run.checkpoint
+                return None
+            case "tool.call":
+                self._arguments[data["id"]] = data["arguments"]
                 return None
             case "tool.start" | "tool.paused" | "tool.result" | "tool.closed" | "decision":
                 return self._tool(entry, run)

@@ -35,12 +35,14 @@ class _Prompter(Interceptor):
 
     def __init__(self, scene: Scene, run_tools: bool) -> None:
         self.replies, self.results, self.run_tools = scene.replies(), scene.results(), run_tools
+        self.scene = scene
 
     async def model_call(
         self, request: ModelRequest, proceed: Proceed[ModelRequest, Message]
     ) -> Message:
         path = request.context.path.rpartition("/")[0]
         if path not in self.replies:
+            self.scene.raise_failure(path)
             raise _OffScript(f"{path}: the model was asked")
         return self.replies[path]
 
@@ -52,6 +54,7 @@ class _Prompter(Interceptor):
         if recorded and (not self.run_tools or recorded.outcome is ToolOutcome.UNKNOWN):
             return recorded
         if recorded is None and not self.run_tools:
+            self.scene.raise_failure(path)
             raise _OffScript(f"{path}: {request.call.tool} was called")
         return await proceed(request)
 

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 
 from koog import Answer, Deny, Message, ToolResult
-from koog.journal import Decision, Entry, MemoryStore, Sessions
+from koog.journal import Decision, Entry, MemoryStore, Sessions, stored_error
 
 
 @attrs.define
@@ -40,6 +40,12 @@ class Scene:
 
     def results(self) -> dict[str, ToolResult]:
         return {entry.path: _result(entry) for entry in self.of_type("tool.result")}
+
+    def raise_failure(self, path: str) -> None:
+        """Raise the error that the run caught here and went on from, if there was one."""
+        for entry in self.of_type("failed"):
+            if entry.path == path:
+                raise stored_error(entry)
 
     def decisions(self) -> dict[str, Decision]:
         return {e.data["id"]: _decision(e.data["decision"]) for e in self.of_type("decision")}
