@@ -11,6 +11,7 @@ import pytest
 
 from koog import (
     AgentStopped,
+    Interceptor,
     LimitExceeded,
     Limits,
     LLModel,
@@ -22,6 +23,7 @@ from koog import (
     Usage,
     errors,
 )
+from koog.tools import ToolParameterType
 from koog_testing import call
 
 
@@ -115,6 +117,43 @@ async def test_structured_output_is_found_without_another_call(make, text, outpu
     agent = make([text])
     assert await agent.run("read", output=output) == value
     assert agent.requests[0].prompt.params.schema.schema["type"] == "object"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"value": [{"note": "a 27" monitor", "tags": []}]}',
+        "[{'total': 3, 'tags': []}]",
+        "- [ ] Pay",
+        '```json\n[{"total": "3"}]\n```\nI could have said [{"total": 0}].',
+        "I found none [1].",
+    ],
+)
+@pytest.mark.parametrize("output", [list[Invoice], list[int]])
+async def test_a_fragment_of_a_reply_is_no_answer(make, text, output):
+    with pytest.raises(errors.StructuredOutputError):
+        await make([text]).request_structured("read", output, max_fixes=0)
+
+
+async def test_a_parameter_type_can_constrain_an_answer(make):
+    schema = StructuredSchema("size", ToolParameterType.enum("S", "L"))
+    assert await make(['"M"', '"L"']).run("which?", output=schema) == "L"
+
+
+async def test_text_has_an_answer_that_an_interceptor_supplied(make):
+    class Cache(Interceptor):
+        async def model_call(self, request, proceed):
+            known = request.prompt.messages[-1].tool_results
+            return Message.assistant("5") if known else await proceed(request)
+
+    agent = make([["Adding. ", ADD]], tools=[add], interceptors=[Cache()])
+    async with agent.stream("go") as run:
+        assert "".join([text async for text in run.text()]) == "Adding. 5"
+
+
+async def test_a_stream_cannot_be_awaited_since_nothing_would_end_it(make):
+    with pytest.raises(errors.AgentError, match="async with"):
+        await make(["hi"]).stream("go")
 
 
 async def test_structured_output_after_tools_and_a_fix(make):

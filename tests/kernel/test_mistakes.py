@@ -1,6 +1,7 @@
 """Plausible mistakes are refused where they are made, and never spoil a session."""
 
 import asyncio
+import contextlib
 import functools
 import logging
 import subprocess
@@ -20,6 +21,7 @@ from koog import (
     Limits,
     LLModel,
     Message,
+    PluginHost,
     RunPaused,
     ToolCall,
     ToolContext,
@@ -30,6 +32,7 @@ from koog import (
     errors,
     tool,
 )
+from koog.graph import request_structured
 from koog.llm import Endpoint
 from koog.tools import UserRequest
 from koog_testing import call
@@ -206,3 +209,88 @@ agent.run_sync("go")
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=60)
     assert (done.stdout, done.stderr, done.returncode) == ("ok\n", "", 7)
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        lambda session: session.request_llm(tools=[refund]),
+        lambda session: session.request_aside(Message.user("hi")),
+        lambda session: session.run_strategy("react", "hi"),
+        lambda session: session.replace_messages(["hi"]),
+        lambda session: session.step("a", 7),
+        lambda session: session.get("count", 0),
+        lambda session: session.set_metadata(["a"]),
+        lambda session: request_structured(session, {"a": int}),
+        lambda session: AIAgentStrategy("g").subgraph("a", "react"),
+        lambda session: session.host.create("node_kinds", "llm_request", prompt=3),
+    ],
+)
+async def test_a_wrong_argument_in_a_node_is_named(make, mistake):
+    with pytest.raises(ConfigError, match="must be|takes|no JSON Schema"):
+        await make(strategy=only(lambda session, _: mistake(session))).run("go")
+
+
+def test_a_tool_with_a_parameter_called_host_is_no_factory(monkeypatch):
+    def ping(host: str) -> str:
+        raise AssertionError("it was called")
+
+    monkeypatch.setattr(errors, "ping", ping, raising=False)
+    assert PluginHost().create("tools", "koog.errors:ping") is ping
+
+
+@pytest.mark.parametrize("handle", ["answer", "wrap"])
+async def test_a_rejected_input_is_retracted_even_if_the_error_is_caught(make, handle):
+    async def node(session, value):
+        session.append(value)
+        try:
+            return await session.request_llm()
+        except errors.ModelError as error:
+            if handle == "wrap":
+                raise KeyError from error
+            return "Sorry."
+
+    agent = make([errors.RequestRejected("bad image"), "Hi."], strategy=only(node))
+    with contextlib.suppress(KeyError):
+        await agent.run(["look", Attachment("image/png", b"bad")], session="s")
+    await agent.run("hello", session="s")
+    assert agent.requests[1].messages == (Message.user("hello"),)
+
+
+async def test_input_that_a_fallback_model_took_stays(make):
+    async def node(session, value):
+        session.append(value)
+        with contextlib.suppress(errors.ModelError):
+            return await session.request_llm()
+        return await session.request_llm(model="mock:spare")
+
+    agent = make([errors.RequestRejected("no"), "Hi."], strategy=only(node))
+    await agent.run("look", session="s")
+    assert "retract" not in [entry.type for entry in await agent.sessions.entries("s")]
+
+
+async def test_a_tool_that_was_not_offered_does_not_run(make):
+    async def node(session, value):
+        session.append(value)
+        return await session.execute_tools(await session.request_llm(tools=["look"]))
+
+    tools = [refund, tool(lambda: "seen", name="look")]
+    agent = make([[call("refund", order=1), call("look")]], tools=tools, strategy=only(node))
+    assert await agent.run("go") == "The tool 'refund' is not available at this point.\nseen"
+
+
+async def test_unanswered_calls_are_no_answer(make):
+    strategy = only(PluginHost().create("node_kinds", "llm_request"))
+    with pytest.raises(errors.StrategyError, match="ON_TOOL_CALLS"):
+        await make([call("refund", order=1)], tools=[refund], strategy=strategy).run("go")
+
+
+async def test_results_from_outside_the_transcript_reach_the_model(make):
+    async def gather(session, value):
+        return [await session.call_tool("look")]
+
+    strategy = AIAgentStrategy("g").node("gather", gather).node("ask", "llm_request")
+    strategy.edge(START_NODE, "gather").edge("gather", "ask").edge("ask", FINISH_NODE)
+    agent = make(["ok"], tools=[tool(lambda: "sunny", name="look")], strategy=strategy)
+    await agent.run("go")
+    assert agent.requests[0].messages == (Message.user("sunny"),)

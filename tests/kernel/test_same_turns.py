@@ -14,9 +14,17 @@ from koog import (
     Message,
     RunPaused,
     ToolContext,
+    Usage,
     tool,
 )
-from koog.errors import JournalMismatch, ProviderUnavailable, RateLimitError, StoreError
+from koog.errors import (
+    JournalMismatch,
+    ProviderUnavailable,
+    RateLimitError,
+    StoreError,
+    StructuredOutputError,
+)
+from koog.graph import request_structured
 from koog.journal import MemoryStore
 from koog_testing import MockClient, call, replay
 from support.crashing import DyingStore
@@ -28,9 +36,9 @@ def only(node):
     return AIAgentStrategy("g").node("n", node).edge(START_NODE, "n").edge("n", FINISH_NODE)
 
 
-async def pause(agent):
+async def pause(agent, **options):
     with pytest.raises(RunPaused) as caught:
-        await agent.run("go", session="s")
+        await agent.run("go", session="s", **options)
     return {each.id: True for each in caught.value.pending}
 
 
@@ -119,12 +127,123 @@ async def cleans_up(session, value):
     return await first
 
 
-@pytest.mark.parametrize(("node", "failures"), [(gives_up, 2), (cleans_up, 1)])
+async def backs_off(session, value):
+    for _ in range(2):
+        try:
+            return await session.request_aside("hi")
+        except ProviderUnavailable:
+            await session.step("wait", lambda: None)
+    raise RuntimeError("gave up")
+
+
+@pytest.mark.parametrize(("node", "failures"), [(gives_up, 2), (cleans_up, 1), (backs_off, 2)])
 async def test_an_error_that_ended_the_run_gets_another_try(make, node, failures):
     agent = make([*[ProviderUnavailable("down")] * failures, "up"], strategy=only(node))
     with pytest.raises((ProviderUnavailable, RuntimeError)):
         await agent.run("go", session="s")
     assert await agent.resume("s") == "up"
+
+
+async def test_a_later_bug_does_not_undo_a_fallback(make):
+    bugs = [KeyError("bug")]
+
+    async def node(session, value):
+        try:
+            reply = await session.request_aside("hi")
+        except ProviderUnavailable:
+            reply = await session.request_aside("hi", model="mock:spare")
+        if bugs:
+            raise bugs.pop()
+        return reply
+
+    agent = make([ProviderUnavailable("down"), "spare", "first"], strategy=only(node))
+    with pytest.raises(KeyError):
+        await agent.run("go", session="s")
+    assert await agent.resume("s") == "spare"
+
+
+async def test_cleaning_up_after_a_cancel_is_not_going_on(make):
+    asked = asyncio.Event()
+
+    async def hang(request):
+        asked.set()
+        await asyncio.Event().wait()
+
+    async def node(session, value):
+        try:
+            return await session.request_aside("hi")
+        finally:
+            await session.step("release", lambda: None)
+
+    agent = make([hang, "up"], strategy=only(node))
+    run = agent.start("go", session="s")
+    await asked.wait()
+    await run.cancel()
+    assert await agent.resume("s") == "up"
+
+
+async def test_a_node_reads_what_it_read_before(make):
+    readings = []
+
+    async def node(session, value):
+        async def work():
+            session.set("ticket", 42)
+            session.storage.remove("draft")
+            session.set_metadata({"opened": True})
+
+        def read():
+            metadata = [session.metadata.get(key) for key in ("tenant", "turns", "opened")]
+            readings.append((*metadata, session.usage.total_tokens, session.storage.snapshot()))
+
+        session.set("draft", 1)
+        read()
+        session.set_metadata({"turns": session.metadata.get("turns", 0) + 1})
+        await session.request_aside("hi")
+        read()
+        await session.step("work", work)
+        read()
+        return await session.call_tool("ship")
+
+    reply = Message("assistant", ["hi"], usage=Usage(7, 1))
+    agent = make([reply], tools=[ship], strategy=only(node))
+    await agent.resume("s", decisions=await pause(agent, metadata={"tenant": "acme"}))
+    expected = [
+        ("acme", None, None, 0, {"draft": 1}),
+        ("acme", 1, None, 8, {"draft": 1}),
+        ("acme", 1, True, 8, {"ticket": 42}),
+    ]
+    assert readings == expected * 2
+    assert (await agent.session("s")).metadata["turns"] == 1
+
+
+async def test_a_resume_gives_a_node_its_fixes_afresh(make):
+    strategy = AIAgentStrategy("g").node("n", "llm_structured", output=int, max_fixes=1)
+    strategy.edge(START_NODE, "n").edge("n", FINISH_NODE)
+    agent = make(["a", "b", "c", "7"], strategy=strategy)
+    for input in "go", None:
+        with pytest.raises(StructuredOutputError):
+            await agent.run_turn(input, session="s")
+    assert len(agent.requests) == 3
+    assert await agent.resume("s") == "7"
+
+
+async def test_a_node_that_went_on_without_a_typed_answer_does_so_again(make):
+    async def node(session, value):
+        with contextlib.suppress(StructuredOutputError):
+            return await request_structured(session, int, "hi", max_fixes=0)
+        return await session.call_tool("ship")
+
+    agent = make(["a", "7"], tools=[ship], strategy=only(node))
+    assert await agent.resume("s", decisions=await pause(agent)) == "shipped"
+
+
+async def test_a_repeated_decision_does_not_resume_a_later_run(make):
+    agent = make([call("ship"), "Shipped.", ProviderUnavailable("down"), "No."], tools=[ship])
+    await agent.resume("s", decisions=(decisions := await pause(agent)))
+    with pytest.raises(ProviderUnavailable):
+        await agent.run("more", session="s")
+    assert await agent.resume("s", decisions=decisions) == "Shipped."
+    assert (await agent.session("s")).status == "failed"
 
 
 CHANGES = {

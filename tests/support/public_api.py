@@ -45,7 +45,8 @@ def modules():
         for package in (each.name for each in pkgutil.iter_modules([source]) if each.ispkg):
             yield package
             inside = pkgutil.iter_modules([source / package])
-            yield from (f"{package}.{each.name}" for each in inside if each.name[0] != "_")
+            public = (each.name for each in inside if each.name[0] != "_")
+            yield from (f"{package}.{name}" for name in public if name != "hookspecs")
 
 
 def python_names():
@@ -73,10 +74,12 @@ def flags(path, command):
 
 def plugin_names():
     import koog
+    import koog_cli.hookspecs
 
-    host = koog.PluginHost()
-    yield from (f"hook {n}" for n in vars(koog.plugins.hookspecs) if n.startswith("koog_"))
-    for each in (*host.registrations(), *host.registrations("commands")):
+    (host := koog.PluginHost()).add_hookspecs(koog_cli.hookspecs)
+    specs = [*vars(koog.plugins.hookspecs), *vars(koog_cli.hookspecs)]
+    yield from (f"hook {name}" for name in specs if name.startswith("koog_"))
+    for each in host.registrations():
         if each.plugin != "koog-dice":
             factory = host.resolve(each.kind, each.name)
             yield f"hook koog_{each.kind} {each.name}{parameters(factory, skip=1)}"

@@ -146,12 +146,12 @@ class OutputTruncated(_UnusableReply):
     """The answer was cut off at the output limit. `reply` is the part that arrived."""
 
 
-class StructuredOutputError(_UnusableReply):
-    """No reply matched the requested type. `reply` is the last attempt."""
-
-
 class AgentError(KoogError):
     """A run ended without an answer."""
+
+
+class StructuredOutputError(_UnusableReply, AgentError):
+    """No reply matched the requested type. `reply` is the last attempt."""
 
 
 class RunCancelled(AgentError):

@@ -338,9 +338,7 @@ class AIAgent:
         """Copy a session up to a checkpoint, and return the id of the copy, ready to resume."""
         to = await self.sessions.fork(session, checkpoint, to=to)
         if self._wiring.observers:
-            sizes = [
-                len((await self.sessions.get(id, follow=False)).messages) for id in (session, to)
-            ]
+            sizes = [len((await self.session(id)).messages) for id in (session, to)]
             emitter = Emitter(self._wiring.observers)
             emitter.emit(SessionRedirect(session, to, sizes[0], sizes[1], scope=EventScope(to)))
             await emitter.close()

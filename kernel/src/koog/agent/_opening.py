@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from koog._support import suggest
@@ -48,7 +48,9 @@ class Opening:
                 Writer(self.writer.store, next_thread(history.redirect, seen)),
             )
 
-    def earlier_run(self, *, has_input: bool, request_id: str | None) -> RunRecord | None:
+    def earlier_run(
+        self, *, has_input: bool, request_id: str | None, decided: Iterable[str]
+    ) -> RunRecord | None:
         """Return the run that this request repeats or resumes, if it does."""
         history = self.history
         if record := self._by_request(request_id):
@@ -62,6 +64,14 @@ class Opening:
             return None
         if not self.entries:
             raise not_found(history.session)
+        owners = [history.call_places.get(id, [""])[0] for id in decided]
+        if owners and all(owners) and not (history.current and history.current.id in owners):
+            if (record := history.runs[owners[0]]).answer is None:
+                raise DecisionError(
+                    f"These decisions are for a run that session {history.session!r} has left "
+                    "behind. Resume without them, or send new input."
+                )
+            return record
         if history.current is None:
             raise SessionError(
                 f"Session {history.session!r} has no run to resume. Send it new input."
@@ -99,7 +109,8 @@ class Opening:
         own = [entry for entry in self.entries if entry.run == record.id]
         seq = record.boundary or next(entry.seq for entry in own if entry.type == "run.start")
         then = await read_history(self.history.session, self.entries[:seq])
-        return Rewind(then, self.entries[seq - 1], Replay(own, seq, record.input))
+        replay = Replay(own, seq, record.input, then.metadata, then.runs[record.id].usage)
+        return Rewind(then, self.entries[seq - 1], replay)
 
     def _by_request(self, request_id: str | None) -> RunRecord | None:
         runs = self.history.runs.values() if request_id is not None else ()

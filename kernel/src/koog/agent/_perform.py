@@ -8,12 +8,12 @@ from typing import Any
 import attrs
 
 from koog.agent._wiring import Wiring
-from koog.errors import ConfigError
+from koog.errors import ConfigError, StrategyError
 from koog.graph import AgentStorage, NodeSession, StructuredSchema, value_text
 from koog.graph._structured import settle
 from koog.graph._walker import Position, walk
 from koog.journal._history import as_message
-from koog.journal._transcript import Transcript
+from koog.journal._transcript import Transcript, as_messages
 from koog.prompt import Message, Role
 from koog.run import RunContext, RunRequest, TurnResult
 from koog.run._interceptors import chain, links
@@ -57,14 +57,17 @@ async def perform(
     value = await walk(wiring.graph, scope, storage, value, NodeSession, position)
     is_reply = isinstance(value, Message) and value.role is Role.ASSISTANT
     answer = value if is_reply else Message.assistant(value_text(value))
+    if answer.tool_calls and not answer.text:
+        raise StrategyError(
+            f"Strategy {wiring.graph.name!r} finished on tool calls, which are no answer. Add an "
+            "edge with ON_TOOL_CALLS to a node that runs them."
+        )
     parsed = answer.text
     if output.schema:
         context = scope.child(f"{scope.path}/output").context()
-        fixes = output.max_fixes
-        if not scope.path:  # a resume after StructuredOutputError gets its fixes afresh
-            fixes += scope.run.replay.count(context.path, "model")
-        parsed, answer = await settle(context, output.schema, answer, fixes)
+        parsed, answer = await settle(context, output.schema, answer, output.max_fixes)
     run = scope.run
+    run.replay.settle(scope.path)
     session = run.history.session if run.writer.is_claimed else ""
     return TurnResult(answer, run.record.tool_results(), run.record.usage, session, parsed)
 
@@ -87,7 +90,7 @@ async def delegate(
     task = parent.setup.task if input is None else as_message(input)
     scope.setup = attrs.evolve(setup, depth=parent.setup.depth + 1, task=task)
     if not handoff:
-        scope.transcript = Transcript(messages, scope.path)
+        scope.transcript = Transcript(as_messages(messages), scope.path)
         scope.run.history.note_calls(scope.transcript.messages)
     inherited = [link.interceptor for link in parent.links]
     own = [link.interceptor for link in wiring.links]

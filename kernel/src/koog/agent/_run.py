@@ -13,6 +13,7 @@ from koog.errors import AgentError, RunCancelled
 from koog.llm import TextDelta
 from koog.run import (
     ModelCallStarted,
+    ModelResponseReceived,
     StreamChunkReceived,
     TurnCompleted,
     TurnEvent,
@@ -28,9 +29,9 @@ T_co = TypeVar("T_co", covariant=True)
 class Run(Generic[T_co]):
     """A run in progress, from `agent.stream` or `agent.start`.
 
-    Entering or awaiting it waits until its input is stored, and raises what kept that from
-    happening, such as `SessionBusy`. Iterating yields its events, and then raises its error if it
-    has one.
+    Entering it, or awaiting a started one, waits until its input is stored, and raises what kept
+    that from happening, such as `SessionBusy`. Iterating yields its events, and then raises its
+    error if it has one.
     """
 
     def __init__(self, turn: Turn, *, detached: bool) -> None:
@@ -89,14 +90,16 @@ class Run(Generic[T_co]):
             await uninterrupted(asyncio.wait([task]))
 
     async def text(self) -> AsyncIterator[str]:
-        """Yield the main conversation's text as it arrives, or the answer whole if none streams."""
-        streamed = False
+        """Yield the main conversation's text as it arrives, or the answer whole if it did not."""
+        streamed, whole = set[str](), None
         async for event in self:
             if type(event) is StreamChunkReceived and type(event.chunk) is TextDelta:
                 if not event.scope.thread:
-                    streamed = True
+                    streamed.add(event.scope.path)
                     yield event.chunk.token
-        if not streamed and self.result.text:
+            elif type(event) is ModelResponseReceived and event.scope.path not in streamed:
+                whole = whole if event.scope.thread or "/@" in event.scope.path else event.message
+        if (not streamed or self.result.message is whole) and self.result.text:
             yield self.result.text
 
     async def __aiter__(self) -> AsyncIterator[TurnEvent]:
@@ -110,6 +113,8 @@ class Run(Generic[T_co]):
         _ = self.result
 
     def __await__(self) -> Generator[Any, None, Self]:
+        if not self._detached:  # nothing would end it if its listener left
+            raise AgentError("Use async with agent.stream(…) as run, or await agent.start(…).")
         return self.__aenter__().__await__()
 
     async def __aenter__(self) -> Self:

@@ -88,10 +88,11 @@ class Turn:
 
     async def _take_up(self, emitter: Emitter) -> TurnResult[Any]:
         opening, history, options = self.opening, self.opening.history, self.options
+        given, request_id = options.get("decisions") or {}, options.get("request_id")
         record = opening.earlier_run(
-            has_input=self.input is not None, request_id=options.get("request_id")
+            has_input=self.input is not None, request_id=request_id, decided=given
         )
-        decisions = opening.fresh_decisions(options.get("decisions") or {})
+        decisions = opening.fresh_decisions(given)
         if record is None:
             if history.pending and not options.get("discard_pending"):
                 raise opening.paused("Resume it with decisions, or pass discard_pending=True.")
@@ -168,6 +169,7 @@ class Turn:
             raise
         if self._is_open:
             scope.catch_up("")
+            _retract_rejected(scope)
             answer = dump_value(result.message, scope.transcript.messages, None)
             await self._end(scope, SessionStatus.COMPLETED, answer=answer)
         return result
@@ -227,8 +229,8 @@ class Turn:
             close_open_calls(scope, self.record.started)
             scope.write("", "run.end", {"status": SessionStatus.CANCELLED.value})
             return  # closing the writer stores these, shielded
-        if error is run.rejection:
-            scope.write("", "retract", {})
+        if status is SessionStatus.FAILED:
+            _retract_rejected(scope)
         # Only our own messages are known to hold no credentials.
         reason = (
             shorten(redact(str(error)), 2000)
@@ -236,10 +238,16 @@ class Turn:
             else type(error).__name__
         )
         data: dict[str, Any] = {} if isinstance(error, RunPaused) else {"error": reason}
-        if retry := run.failures.behind(error):
+        if status is SessionStatus.FAILED and (retry := run.failures.behind(error)):
             data["retry"] = retry
         await self._end(scope, status, **data)
 
     async def _end(self, scope: Scope, status: SessionStatus, **data: Any) -> None:
         scope.write("", "run.end", {"status": status.value, **data})
         await scope.run.writer.flush()
+
+
+def _retract_rejected(scope: Scope) -> None:
+    if scope.run.rejection:
+        scope.transcript.retract()
+        scope.write("", "retract", {})

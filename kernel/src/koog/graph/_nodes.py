@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from enum import StrEnum, auto
 from typing import Any
 
+from koog._support import require
 from koog.errors import ConfigError, StrategyError
 from koog.graph._compiled import replayable, value_text
 from koog.graph._session import Node, NodeSession
@@ -31,6 +32,8 @@ def llm_request(
     tools: Sequence[str] | None = None,
     model: str | None = None,
 ) -> Node:
+    require(prompt, str | None, "prompt")
+
     @replayable
     async def node(session: NodeSession, value: Any) -> Message:
         _add_input(session, value, prompt)
@@ -68,6 +71,8 @@ def llm_structured(
     prompt: str | None = None,
     max_fixes: int = 2,
 ) -> Node:
+    require(prompt, str | None, "prompt")
+    require(max_fixes, int, "max_fixes")
     schema = StructuredSchema.of(
         host.resolve("types", output) if isinstance(output, str) else output
     )
@@ -89,11 +94,19 @@ def _add_input(session: NodeSession, value: Any, prompt: str | None) -> None:
             value = prompt.replace("{input}", value_text(value))
     if isinstance(value, Message) and value.role is not Role.ASSISTANT:
         session.append(value)
-    elif value is None or (isinstance(value, list) and any(type(v) is ToolResult for v in value)):
-        return  # results are in the transcript already
+    elif value is None or _are_in_transcript(session, value):
+        return
     elif (text := value_text(value)).strip():
         session.append(text)
     else:
         raise ConfigError(
             f"The input to {session.path} is empty. Give the model something to answer."
         )
+
+
+def _are_in_transcript(session: NodeSession, value: Any) -> bool:
+    """Whether these are the results of `execute_tools`, and not of a branch or a `call_tool`."""
+    if not isinstance(value, list) or {*map(type, value)} != {ToolResult}:
+        return False
+    answered = {result.id for message in session.messages for result in message.tool_results}
+    return all(result.id in answered for result in value)

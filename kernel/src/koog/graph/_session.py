@@ -36,7 +36,7 @@ class NodeSession(RunContext):
 
     def __init__(self, scope: Scope, storage: AgentStorage) -> None:
         self._scope = scope
-        self.storage = storage
+        self.storage = self._storage = storage
 
     def set(self, key: str, value: Any) -> None:
         """Put a value in `storage`."""
@@ -54,6 +54,8 @@ class NodeSession(RunContext):
         self, strategy: AIAgentStrategy, value: Any, *, tools: Iterable[str] | None = None
     ) -> Any:
         """Walk another strategy on this transcript and storage, with only `tools` if given."""
+        if not hasattr(strategy, "_compile"):
+            raise ConfigError(f"run_strategy takes an AIAgentStrategy, not {strategy!r}.")
         return await self._walk(strategy._compile(self.host), value, tools)
 
     async def fan_out(

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar, overload
 
-from koog.errors import ValidationError
+from koog.errors import ConfigError, ValidationError
 from koog.tools import from_json, to_json
 
 T = TypeVar("T")
@@ -31,6 +31,8 @@ class AgentStorage:
     def get(self, key: str, as_type: Any = None) -> Any: ...
     def get(self, key: str, as_type: Any = None) -> Any:
         """Return the value, or `None` if unset. One that is not an `as_type` is an error."""
+        if isinstance(as_type, int | float | str | list | dict):
+            raise ConfigError(f"get takes a key and a type, not a default such as {as_type!r}.")
         if key not in self._values:
             return None
         value = to_json(self._values[key])
@@ -70,7 +72,24 @@ class AgentStorage:
         """Return what a node boundary stores."""
         if not self._changed:
             return {}
-        changed, self._changed = sorted(self._changed), set()
+        changed, self._changed = self._changed, set()
+        return self._describe(changed)
+
+    def _watch(self) -> Callable[[], dict[str, Any]]:
+        """Return a function that gives the changes made from now on, for a step to store."""
+        old = dict(self._values)
+        return lambda: self._describe(
+            key for key in {*old, *self} if old.get(key, self) is not self._values.get(key, self)
+        )
+
+    def _apply(self, changes: Mapping[str, Any]) -> None:
+        for key, value in changes.get("set", {}).items():
+            self.set(key, value)
+        for key in changes.get("removed", ()):
+            self.remove(key)
+
+    def _describe(self, keys: Iterable[str]) -> dict[str, Any]:
+        changed = sorted(keys)
         changes = {
             "set": {key: self._values[key] for key in changed if key in self._values},
             "removed": [key for key in changed if key not in self._values],

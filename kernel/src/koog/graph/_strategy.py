@@ -74,6 +74,7 @@ class AIAgentStrategy:
 
         When the retries are used up, the last result goes on, for the next edge to judge.
         """
+        require(strategy, AIAgentStrategy, "A subgraph")
         if strategy._contains(self):
             raise StrategyError(f"Strategy {self.name!r} cannot contain itself.")
 

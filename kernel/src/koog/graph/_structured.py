@@ -4,25 +4,37 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Generic, TypeVar, overload
 
 import attrs
 
-from koog.errors import StructuredOutputError, ValidationError
+from koog._support import require
+from koog.errors import ConfigError, StructuredOutputError, ValidationError
+from koog.graph._find_json import find_json
 from koog.llm import LLMClient, LLModel, resolve_model
 from koog.llm._adapt import has_native_schemas
 from koog.prompt import LLMParams, Message, Prompt, Schema
 from koog.run import RunContext
-from koog.tools import check_json, from_json, json_schema
+from koog.run._failures import is_tried_again
+from koog.tools import ToolParameterType, check_json, from_json, json_schema
 
 T = TypeVar("T")
-
-_MAX_CANDIDATES = 100
 
 
 def _as_it_is(value: Any) -> Any:
     return value
+
+
+def _as_schema(schema: Mapping[str, Any] | ToolParameterType) -> Mapping[str, Any]:
+    if isinstance(schema, ToolParameterType):
+        return schema.to_json_schema()
+    require(schema, Mapping, "A schema")
+    try:
+        json.dumps(dict(schema))
+    except TypeError as error:
+        raise ConfigError(f"This is no JSON Schema ({error}). Pass a type, or JSON.") from error
+    return schema
 
 
 @attrs.frozen
@@ -33,7 +45,7 @@ class StructuredSchema(Generic[T]):
     """
 
     name: str
-    schema: Mapping[str, Any]
+    schema: Mapping[str, Any] = attrs.field(converter=_as_schema)
     parse: Callable[[Any], T] = _as_it_is
 
     @overload
@@ -47,23 +59,21 @@ class StructuredSchema(Generic[T]):
         """Make one from a type or from a JSON Schema."""
         if isinstance(output, StructuredSchema):
             return output
-        if isinstance(output, Mapping):
+        if isinstance(output, Mapping | ToolParameterType):
             return StructuredSchema("answer", output)
         name = re.sub(r"[^A-Za-z0-9_-]", "_", getattr(output, "__name__", "answer"))[:64]
         return StructuredSchema(name, json_schema(output), lambda value: from_json(value, output))
 
     def read(self, text: str) -> T:
         """Find the value in a reply, even inside a fence or chatter, or raise `ValidationError`."""
-        problem: Exception | None = None
-        for value in _candidates(text):
-            if self._is_wrapped and isinstance(value, dict) and list(value) == ["value"]:
-                value = value["value"]
-            try:
-                check_json(value, self.schema)
-                return self.parse(value)
-            except (ValueError, TypeError, LookupError) as error:
-                problem = problem or error
-        raise ValidationError(str(problem or "It holds no JSON.")) from problem
+        value = find_json(text)
+        if self._is_wrapped and isinstance(value, dict) and list(value) == ["value"]:
+            value = value["value"]
+        try:
+            check_json(value, self.schema)
+            return self.parse(value)
+        except (ValueError, TypeError, LookupError) as error:
+            raise ValidationError(str(error)) from error
 
     @property
     def _is_wrapped(self) -> bool:
@@ -151,40 +161,21 @@ class _Asker(Generic[T]):
             self.prompt = asked.append(self.last)
         return self.last
 
-    async def settle(self, reply: Message, fixes: int) -> StructuredResponse[T]:
+    async def settle(self, reply: Message, max_fixes: int) -> StructuredResponse[T]:
+        fixes = max_fixes
         while True:
             try:
                 return StructuredResponse(self.schema.read(reply.text), reply.text)
             except ValidationError as error:
                 if (fixes := fixes - 1) < 0:
-                    raise StructuredOutputError(
+                    failure = StructuredOutputError(
                         f"The model gave no valid {self.schema.name}. {error} "
                         "Try a stronger model or a simpler type.",
                         reply=reply,
-                    ) from error
+                    )
+                    if not is_tried_again(self.context._scope, failure):
+                        raise failure from error
+                    fixes = max_fixes - 1
                 reply = await self.ask(
                     f"That answer cannot be used. {error}\n{self.schema._instruction()}"
                 )
-
-
-def _candidates(text: str) -> Iterator[Any]:
-    """Yield the JSON in `text`: the whole of it, or else fenced and longer values first."""
-    decoder = json.JSONDecoder()
-    try:
-        yield decoder.decode(text)
-        return
-    except (ValueError, RecursionError):
-        pass
-    found, at = list[tuple[bool, int, Any]](), 0
-    opening = re.compile(r"(```\w{0,9}\s{0,99})(?=[^\s`])|(?=[{\[])")
-    for _ in range(_MAX_CANDIDATES):
-        if not (start := opening.search(text, at)):
-            break
-        try:
-            value, at = decoder.raw_decode(text, start.end())
-            found.append((bool(start[1]), at - start.end(), value))
-        except json.JSONDecodeError as error:
-            at = max(error.pos, start.start() + 1)  # never inside a broken value, for a part of it
-        except (ValueError, RecursionError):
-            break
-    yield from (value for *_, value in sorted(found, key=lambda each: each[:2], reverse=True))

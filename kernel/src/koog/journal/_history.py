@@ -247,6 +247,9 @@ class History:
     def _step(self, run: RunRecord, entry: Entry) -> None:
         field(entry.data, "name", str)
         field(entry.data, "value", object)
+        field(entry.data, "set", dict, None)
+        for key in field(entry.data, "removed", list, ()):
+            expect(key, str)
 
     def _failed(self, run: RunRecord, entry: Entry) -> None:
         check_error(entry.data)

@@ -21,19 +21,18 @@ _LONG = 2000
 
 
 class Sessions:
-    """The sessions in a store. Only `get` follows a redirect to a new thread."""
+    """The sessions in a store.
+
+    The id of one that was compacted into a new thread stands for that thread. `entries`, `delete`
+    and `follow=False` take the id as it is.
+    """
 
     def __init__(self, store: Store) -> None:
         self.store = store
 
     async def get(self, session: str, *, follow: bool = True) -> Session:
         """Read a session, or raise `SessionNotFound`."""
-        seen = {session}
-        while True:
-            history = await read_history(session, await self.entries(session))
-            if not follow or history.redirect is None:
-                return history.to_session()
-            session = next_thread(history.redirect, seen)
+        return (await self._read(session, follow))[0].to_session()
 
     async def entries(self, session: str) -> builtins.list[Entry]:
         """Return a session's journal, or raise `SessionNotFound`."""
@@ -51,11 +50,14 @@ class Sessions:
         """Remove a session, and say whether it existed. Its forks and threads stay."""
         return await self.store.delete(check_session_id(session))
 
-    async def checkpoints(self, session: str) -> builtins.list[AgentCheckpoint]:
+    async def checkpoints(
+        self, session: str, *, follow: bool = True
+    ) -> builtins.list[AgentCheckpoint]:
         """Return the points that the session can be forked from, oldest first."""
-        entries = await self.entries(session)
-        await read_history(session, entries)
-        return [AgentCheckpoint(session, entries, e.seq) for e in entries if is_checkpoint(e)]
+        history, entries = await self._read(session, follow)
+        return [
+            AgentCheckpoint(history.session, entries, e.seq) for e in entries if is_checkpoint(e)
+        ]
 
     async def fork(
         self,
@@ -63,14 +65,17 @@ class Sessions:
         checkpoint: AgentCheckpoint | int | None = None,
         *,
         to: str | None = None,
+        follow: bool = True,
     ) -> str:
         """Copy a session up to a checkpoint, and return the id of the copy, ready to resume.
 
         The default is the whole session, or its last checkpoint if a run is unfinished. The copy
         has fresh idempotency keys, and asks again for every approval after that point.
         """
-        entries = await self.entries(session)
-        run = (await read_history(session, entries)).current
+        # A checkpoint that was listed before a compaction belongs to an earlier thread.
+        until = checkpoint._session if isinstance(checkpoint, AgentCheckpoint) else None
+        history, entries = await self._read(session, follow, until)
+        session, run = history.session, history.current
         found = [entry.seq for entry in entries if is_checkpoint(entry)]
         seq = checkpoint.checkpoint_id if isinstance(checkpoint, AgentCheckpoint) else checkpoint
         if seq is None and (run is None or run.answer):
@@ -81,9 +86,11 @@ class Sessions:
         await create(self.store, to, entries[:seq], parent=session)
         return to
 
-    async def export(self, session: str) -> str:
+    async def export(self, session: str, *, follow: bool = True) -> str:
         """Return a session as JSON Lines: a header, and then its entries."""
         entries = await self.entries(session)
+        if follow and entries[-1].type == "redirect":
+            entries = (await self._read(session, follow))[1]
         header = json.dumps({"v": FORMAT_VERSION, "session": session, "entries": len(entries)})
         return "".join(f"{line}\n" for line in (header, *[entry.dumps() for entry in entries]))
 
@@ -100,9 +107,20 @@ class Sessions:
         if not entries or len(entries) != count:
             raise FormatError(f"The export should have {count} entries, and has {len(entries)}.")
         to = check_session_id(session if to is None else to)
-        await read_history(to, entries)
+        if (await read_history(to, entries)).redirect and to != session:
+            entries.pop()  # or the copy would go on in the original's thread
         await create(self.store, to, entries)
         return to
+
+    async def _read(
+        self, session: str, follow: bool, until: str | None = None
+    ) -> tuple[History, builtins.list[Entry]]:
+        seen = {session}
+        while True:
+            history = await read_history(session, entries := await self.entries(session))
+            if not follow or history.redirect is None or session == until:
+                return history, entries
+            session = next_thread(history.redirect, seen)
 
 
 async def read_history(session: str, entries: Sequence[Entry]) -> History:

@@ -7,6 +7,7 @@ from enum import StrEnum
 
 import attrs
 
+from koog._support import require
 from koog.prompt import (
     Message,
     Reasoning,
@@ -44,7 +45,6 @@ class ContextState:
     window_tokens: int | None
     source: ContextReadingSource
     reading_message_count: int
-    compact_threshold: float = 0.88
 
     @property
     def tokens(self) -> int:
@@ -66,6 +66,13 @@ def _estimate(message: Message) -> int:
         elif isinstance(part, ToolCall):
             size += len(f"{part.tool}{part.arguments}")
     return 4 + size // 4 + _ATTACHMENT_TOKENS * len(message.attachments)
+
+
+def as_messages(given: Iterable[Message]) -> list[Message]:
+    messages = list(given)
+    for each in messages:
+        require(each, Message, "Each of the messages")
+    return messages
 
 
 class Transcript:

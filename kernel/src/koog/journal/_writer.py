@@ -22,7 +22,7 @@ class Writer:
     def __init__(self, store: Store, session: str) -> None:
         self.store, self.session = store, check_session_id(session)
         self.held = False
-        """While set, nothing is written: the run has not been admitted yet."""
+        """While set, nothing is written: a run is not admitted yet, or an edit is not done."""
         self._claim: Claim | None = None
         self._pending: list[Entry] = []
         self._last = self._stored = 0
@@ -49,6 +49,11 @@ class Writer:
     def add(self, run: str, path: str, type: str, data: Mapping[str, Any]) -> None:
         self._last += 1
         self._pending.append(Entry(self._last, run, path, type, round(time.time(), 6), data))
+
+    def drop(self) -> int:
+        """Forget the entries that were held back, and say how many there were."""
+        count, self._pending, self._last = len(self._pending), [], self._stored
+        return count
 
     def adopt(self, entries: list[Entry]) -> None:
         """Add another session's entries to this empty one."""

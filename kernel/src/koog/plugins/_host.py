@@ -94,14 +94,11 @@ class PluginHost:
     def create(self, kind: str, name: str, /, **options: Any) -> Any:
         """Call the factory `name` with `options`, after checking them against its signature.
 
-        A `"module:attribute"` is a factory if its first parameter is `host`. Otherwise it is the
-        thing itself, such as a tool function or a finished strategy.
+        A `"module:attribute"` is a factory if its first parameter is `host`, of no type other than
+        `PluginHost`. Otherwise it is the thing itself, such as a tool or a finished strategy.
         """
         factory = self.resolve(kind, name)
-        is_factory = ":" not in name or (
-            inspect.isfunction(factory) and [*inspect.signature(factory).parameters][:1] == ["host"]
-        )
-        if not is_factory:
+        if ":" in name and not _takes_host(factory):
             check_keys(options, (), f"the options of {name!r}")
             return factory
         signature = inspect.signature(factory)
@@ -165,6 +162,15 @@ class PluginHost:
             quoted = f"'{distribution}'" if "[" in distribution else distribution
             return f"{text} Run: pip install {quoted}"
         return text + "".join(f" {who} failed to load: {why}." for who, why in self._broken.items())
+
+
+def _takes_host(function: object) -> bool:
+    parameters = inspect.signature(function).parameters if inspect.isfunction(function) else {}
+    if [*parameters][:1] != ["host"]:
+        return False
+    return bool(
+        re.search(r"\b(_empty|PluginHost|object|Any)\b", str(parameters["host"].annotation))
+    )
 
 
 def _load(reference: str, failure: str) -> Any:

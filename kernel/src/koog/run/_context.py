@@ -14,6 +14,7 @@ from koog._support import require, suggest
 from koog.errors import ConfigError
 from koog.journal import Charge, ContextState
 from koog.journal._history import as_message
+from koog.journal._transcript import as_messages
 from koog.llm import LLMClient, LLModel, resolve_model
 from koog.plugins import PluginHost
 from koog.prompt import (
@@ -29,7 +30,7 @@ from koog.run._failures import attempt
 from koog.run._interceptors import ModelRequest
 from koog.run._model_call import call_model
 from koog.run._scope import Scope
-from koog.run._step import take_step
+from koog.run._step import StepStorage, take_step
 from koog.run._together import together
 from koog.run._tool_call import call_by_node, call_tool
 from koog.tools import Tool, ToolContext, ToolDescriptor, to_json
@@ -43,6 +44,8 @@ class RunContext(ToolContext):
     After a crash the code around it runs again, and each request, step and message is served from
     the journal by its position. So ask for the same things in the same order each time.
     """
+
+    _storage: StepStorage | None = None
 
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
@@ -121,23 +124,30 @@ class RunContext(ToolContext):
 
     @property
     def usage(self) -> Usage:
-        """The tokens that this run has used."""
-        return self._scope.run.record.usage
+        """The tokens that this run had used when it got here."""
+        run = self._scope.run
+        return run.replay.usage if run.replay.is_behind else run.record.usage
 
     @property
     def charges(self) -> Sequence[Charge]:
-        """Every model call that the session has paid for, oldest first. The list only grows."""
+        """Every model call that the session has paid for, oldest first.
+
+        The list only grows: a resumed node sees it whole, so branch on it inside a step.
+        """
         return self._scope.run.history.charges
 
     @property
     def metadata(self) -> Mapping[str, Any]:
-        """The session's metadata."""
-        return self._scope.run.history.metadata
+        """The session's metadata, as it was when the run got here."""
+        run = self._scope.run
+        return run.replay.metadata if run.replay.is_behind else run.history.metadata
 
     def set_metadata(self, values: Mapping[str, Any]) -> None:
         """Merge JSON values into the session's metadata."""
-        known = self._scope.run.history.metadata
-        if new := {k: v for k, v in to_json(values).items() if k not in known or known[k] != v}:
+        require(values, Mapping, "Metadata")
+        known, values = self._scope.run.history.metadata, to_json(values)
+        self._scope.run.replay.metadata |= values
+        if new := {k: v for k, v in values.items() if k not in known or known[k] != v}:
             known |= new
             self._scope.write(self.path, "metadata", {"set": to_json(new)})
 
@@ -176,7 +186,7 @@ class RunContext(ToolContext):
             scope.catch_up(path)
             return
         places = {id(message): at for at, message in enumerate(scope.edit().messages)}
-        scope.transcript.replace(messages)
+        scope.transcript.replace(as_messages(messages))
         scope.run.history.note_calls(scope.transcript.messages)
         stored = [
             places[id(m)] if id(m) in places else m.to_json() for m in scope.transcript.messages
@@ -218,6 +228,7 @@ class RunContext(ToolContext):
         client: LLMClient | None = None,
     ) -> Message:
         """Send a prompt of your own. The reply is journalled, and stays out of the transcript."""
+        require(prompt, Prompt | str, "An aside")
         if isinstance(prompt, str):
             prompt = Prompt([Message.user(prompt)])
         prompt = attrs.evolve(prompt, messages=pair_calls(prompt.messages))
@@ -245,8 +256,9 @@ class RunContext(ToolContext):
         type, from `returns` or the function's annotation.
         """
         require(name, str, "A step's name")
-        scope = self._scope
-        return await attempt(scope, scope.next_path(), take_step, name, function, returns)
+        require(function, Callable, "What a step runs")
+        path = self._scope.next_path()
+        return await attempt(self._scope, path, take_step, name, function, returns, self._storage)
 
     def resolve_model(self, model: str | LLModel) -> tuple[LLMClient, LLModel]:
         """Return the agent's client for `"provider:id"`, and the model."""
@@ -274,7 +286,8 @@ class RunContext(ToolContext):
 
     def _describe(self, names: Iterable[str]) -> list[ToolDescriptor]:
         found = []
-        for name in names:
+        for name in [names] if isinstance(names, str) else names:
+            require(name, str, "A tool's name")
             if (tool := self.get_tool(name)) is None:
                 raise ConfigError(
                     f"The agent has no tool {name!r}. {suggest(name, self.tool_names)}"

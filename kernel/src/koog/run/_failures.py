@@ -6,9 +6,10 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from koog.errors import JournalMismatch, RunInterrupted, StoreError
+from koog.errors import JournalMismatch, ModelError, RunInterrupted, StoreError
 from koog.journal import stored_error
 from koog.journal._errors import dump_error
+from koog.journal._replay import NEW_WORK, Replay
 
 if TYPE_CHECKING:
     from koog.run._scope import Scope
@@ -27,26 +28,42 @@ _SIBLINGS = ("call:", "branch:")
 class Failures:
     """A failure is stored with the first progress after it. Until then, a resume tries again."""
 
-    def __init__(self) -> None:
+    def __init__(self, replay: Replay) -> None:
         self.fresh: dict[str, BaseException] = {}
         self.stored: dict[str, BaseException] = {}
+        self._last, self._task = replay.last_failures, asyncio.current_task()
 
     def passed_by(self, path: str, type: str) -> Iterator[tuple[str, dict[str, Any]]]:
         """Give the failures that the run has left behind if it writes this entry."""
         for failed in list(self.fresh) if type in _PROGRESS else ():
+            was_cancelled = isinstance(self.fresh[failed], asyncio.CancelledError)
+            if was_cancelled and self._task and self._task.cancelling():
+                continue  # this is only a clean-up, and the whole run may be ending
             if f"{failed}/".startswith(f"{path}/"):
                 del self.fresh[failed]  # the effect around it stands for it
             elif not _are_concurrent(failed, path):
                 error = self.stored[failed] = self.fresh.pop(failed)
-                if isinstance(error, asyncio.CancelledError):
+                self._last.append(failed)
+                if was_cancelled:
                     yield failed, {**dump_error(TimeoutError()), "cancelled": True}
                 else:
                     yield failed, dump_error(error)
+        if type in NEW_WORK:
+            self._last.clear()
 
     def behind(self, error: BaseException) -> list[str]:
-        """The stored failures that ended the run after all. A resume tries those again."""
-        causes = (error, error.__cause__)
-        return [path for path, each in self.stored.items() if any(each is c for c in causes)]
+        """The stored failures that made the run fail after all. A resume tries those again."""
+
+        def is_cause(failure: BaseException) -> bool:
+            return failure is error or failure is error.__cause__
+
+        # A node that gave up may raise any error. Asking a model again repeats no work.
+        gave_up = () if any(map(is_cause, self.fresh.values())) else self._last
+        return [
+            path
+            for path, failure in self.stored.items()
+            if is_cause(failure) or (path in gave_up and isinstance(failure, ModelError))
+        ]
 
 
 async def attempt(scope: Scope, path: str, effect: Callable[..., Awaitable[T]], *args: Any) -> T:
@@ -64,6 +81,18 @@ async def attempt(scope: Scope, path: str, effect: Callable[..., Awaitable[T]], 
         if not isinstance(raised, PASS_THROUGH):
             run.failures.fresh[path] = raised
         raise
+
+
+def is_tried_again(scope: Scope, verdict: Exception) -> bool:
+    """Whether a verdict on the last effect ended the run before, so that a resume goes past it."""
+    run, last, path = scope.run, scope.last_path(), scope.next_path()
+    if path in run.replay.failures:
+        run.failures.stored[path] = verdict
+    elif last in run.replay.effects:
+        return True
+    else:
+        run.failures.fresh[path] = verdict
+    return False
 
 
 def _are_concurrent(one: str, other: str) -> bool:

@@ -133,6 +133,10 @@ class _ModelCall:
         if self.paid and (reply.usage, reply.model) != (self.paid.usage, self.paid.model):
             self.discard()  # an interceptor answered in its place
         reply = _repair(reply, run.history.call_ids)
+        if len(request.tools) < len(scope.setup.tools):
+            hidden = {t.name for t in scope.setup.tools} - {t.name for t in request.tools}
+            reply = _refuse(reply, hidden)
+        run.replay.settle()
         data: dict[str, Any] = {"message": reply.to_json(), "seconds": round(seconds, 3)}
         if self.paid:
             run.history.charge(run.record, reply, time.time())
@@ -144,6 +148,7 @@ class _ModelCall:
             data |= {"aside": True, "name": "aside"}
         else:
             scope.edit().append_reply(reply)
+            run.rejection = run.rejection if scope.transcript.thread else None
         scope.write(self.path, "model", data)
         return reply
 
@@ -157,6 +162,20 @@ def _defect(reply: Message) -> Exception | None:
         text = f"{who} was cut off at its output limit. Raise max_tokens, or ask for less."
         return OutputTruncated(text, reply=reply)
     return None
+
+
+def _refuse(reply: Message, hidden: set[str]) -> Message:
+    """Keep the tools that this request did not offer from being run."""
+    if not any(call.tool in hidden for m in (reply, *reply.alternatives) for call in m.tool_calls):
+        return reply
+    parts = [
+        attrs.evolve(part, problem=f"The tool {part.tool!r} is not available at this point.")
+        if isinstance(part, ToolCall) and part.tool in hidden
+        else part
+        for part in reply.parts
+    ]
+    others = tuple([_refuse(each, hidden) for each in reply.alternatives])
+    return attrs.evolve(reply, parts=parts, alternatives=others)
 
 
 def _repair(reply: Message, used_ids: set[str]) -> Message:

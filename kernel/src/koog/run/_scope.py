@@ -60,8 +60,8 @@ class RunState:
     stops: tuple[RunHandle, ...] = ()
     requests_in_flight: int = 0
     rejection: BaseException | None = None
-    """The error with which a provider refused the main conversation for good."""
-    failures: Failures = attrs.Factory(Failures)
+    """The error with which a provider refused the main conversation, unless one took it since."""
+    failures: Failures = attrs.Factory(lambda self: Failures(self.replay), takes_self=True)
     warned: set[tuple[str, str]] = attrs.Factory(set)
 
     def check_stop(self) -> None:
@@ -94,8 +94,11 @@ class Scope:
         return step[1] if step and step[0] is self else self
 
     def next_path(self) -> str:
+        self.innermost()._ordinal += 1
+        return self.last_path()
+
+    def last_path(self) -> str:
         owner = self.innermost()
-        owner._ordinal += 1
         return f"{owner.path}/{owner._ordinal}"
 
     def context(self) -> RunContext:
@@ -103,7 +106,7 @@ class Scope:
 
     def write(self, path: str, type: str, data: dict[str, Any]) -> None:
         run = self.run
-        if run.failures.fresh:
+        if run.failures.fresh or run.failures.stored:
             for failed, error in run.failures.passed_by(path, type):
                 run.writer.add(run.record.id, failed, "failed", error)
         if self.transcript.thread:

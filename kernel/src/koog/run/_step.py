@@ -1,7 +1,7 @@
 """A node's own side effect, journalled."""
 
-from collections.abc import Callable
-from typing import Any, get_type_hints
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol, get_type_hints
 
 from koog._threads import call_off_loop
 from koog.errors import ConfigError
@@ -12,15 +12,30 @@ from koog.tools import from_json, to_json
 _NO_INPUT = object()
 
 
+class StepStorage(Protocol):
+    """A node's storage. A step that is skipped must still leave its changes there."""
+
+    def _watch(self) -> Callable[[], dict[str, Any]]: ...
+    def _apply(self, changes: Mapping[str, Any]) -> None: ...
+
+
 async def take_step(
-    scope: Scope, path: str, name: str, function: Callable[[], Any], returns: Any
+    scope: Scope,
+    path: str,
+    name: str,
+    function: Callable[[], Any],
+    returns: Any,
+    storage: StepStorage | None,
 ) -> Any:
     if entry := scope.run.replay.find(path, "step", name):
         scope.catch_up(path)
+        if storage is not None:
+            storage._apply(entry.data)
         if entry.data.get("typed"):
             return from_json(entry.data["value"], _type_of(name, function, returns))
         return load_value(entry.data["value"], (), None)
     await scope.run.writer.flush()  # an owner that has lost its claim stops here
+    changes = dict if storage is None else storage._watch()
     token = current_step.set((scope, scope.child(path)))
     try:
         value = await call_off_loop(function)
@@ -32,7 +47,7 @@ async def take_step(
         data = {"name": name, "value": to_json(value), "typed": True}
         value = from_json(data["value"], _type_of(name, function, returns))
     scope.catch_up(path)
-    scope.write(path, "step", data)
+    scope.write(path, "step", data | changes())
     await scope.run.writer.flush()
     return value
 

@@ -163,10 +163,11 @@ async def _fork(stored: Sessions, session: str, checkpoint: int | None, to: str 
 
 @click.command("export")
 @click.argument("session")
+@click.option("--no-follow", is_flag=True, help="Not the thread that it was compacted into.")
 @_on_store
-async def _export(stored: Sessions, session: str) -> None:
+async def _export(stored: Sessions, session: str, no_follow: bool) -> None:
     """Print a session as JSON Lines."""
-    click.echo(await stored.export(session), nl=False)
+    click.echo(await stored.export(session, follow=not no_follow), nl=False)
 
 
 @click.command("import")

@@ -63,11 +63,8 @@ async def compact(
             elif mode is CompactMode.NEW_THREAD:
                 final = await edit.new_thread(after)
             else:
-                # A step returns only once it is stored, so the events below tell the truth.
-                async def replace() -> None:
-                    edit.replace_messages(after)
-
-                await edit.step("replace", replace)
+                edit.replace_messages(after)
+                await edit.save()  # so that the events below tell the truth
             moved = final != edit.session_id
             state = (await agent.session(final)).context if moved else edit.context_state
         except BaseException as error:

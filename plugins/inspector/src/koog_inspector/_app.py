@@ -79,10 +79,8 @@ class App(Router):
         return {}
 
     async def _fork(self, request: Request) -> Json:
-        agent = self._need_agent().agent
-        return {
-            "key": key_of(await agent.fork(_session_of(request), _number(request, "checkpoint")))
-        }
+        sessions, checkpoint = self._need_agent().agent.sessions, _number(request, "checkpoint")
+        return {"key": key_of(await sessions.fork(_session_of(request), checkpoint, follow=False))}
 
     def _need_agent(self) -> Actions:
         if self._actions is None:
