@@ -8,6 +8,7 @@ import json
 import os
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 from koog.errors import FormatError, SessionError, SessionNotFound
 from koog.journal._checkpoints import AgentCheckpoint, is_checkpoint
@@ -79,7 +80,7 @@ class Sessions:
         found = [entry.seq for entry in entries if is_checkpoint(entry)]
         seq = checkpoint.checkpoint_id if isinstance(checkpoint, AgentCheckpoint) else checkpoint
         if seq is None and (run is None or run.answer):
-            seq = len(entries) - (entries[-1].type == "redirect")
+            seq = len(_before_redirect(entries))
         elif (seq := max(found, default=0) if seq is None else seq) not in found:
             raise SessionError(f"Session {session!r} has no checkpoint {seq}. List them first.")
         to = child_id(session) if to is None else to
@@ -89,7 +90,7 @@ class Sessions:
     async def export(self, session: str, *, follow: bool = True) -> str:
         """Return a session as JSON Lines: a header, and then its entries."""
         entries = await self.entries(session)
-        if follow and entries[-1].type == "redirect":
+        if follow and any(entry.type == "redirect" for entry in entries):
             entries = (await self._read(session, follow))[1]
         header = json.dumps({"v": FORMAT_VERSION, "session": session, "entries": len(entries)})
         return "".join(f"{line}\n" for line in (header, *[entry.dumps() for entry in entries]))
@@ -107,9 +108,8 @@ class Sessions:
         if not entries or len(entries) != count:
             raise FormatError(f"The export should have {count} entries, and has {len(entries)}.")
         to = check_session_id(session if to is None else to)
-        if (await read_history(to, entries)).redirect and to != session:
-            entries.pop()  # or the copy would go on in the original's thread
-        await create(self.store, to, entries)
+        await read_history(to, entries)
+        await create(self.store, to, entries if to == session else _before_redirect(entries))
         return to
 
     async def _read(
@@ -121,6 +121,11 @@ class Sessions:
             if not follow or history.redirect is None or session == until:
                 return history, entries
             session = next_thread(history.redirect, seen)
+
+
+def _before_redirect(entries: list[Entry]) -> list[Entry]:
+    """What a copy gets. With the redirect, it would go on in the original's thread."""
+    return list(takewhile(lambda entry: entry.type != "redirect", entries))
 
 
 async def read_history(session: str, entries: Sequence[Entry]) -> History:
