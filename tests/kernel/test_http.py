@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from koog import errors
+from koog import PerLoop, errors
 from koog.llm import Endpoint
 from koog.llm._framing import Events
 from support.programs import free_port
@@ -185,3 +185,23 @@ def test_an_endpoint_works_across_loops_and_leaks_no_socket():
         del endpoint
         gc.collect()
     assert not [each for each in caught if each.category is ResourceWarning]
+
+
+async def test_a_dropped_value_is_closed_before_the_collector_reaches_it():
+    happened = []
+
+    class Connection:
+        async def aclose(self):
+            happened.append("closed")
+
+        def __del__(self):
+            happened.append("collected")
+
+    owner = [PerLoop(Connection, Connection.aclose)]
+    await owner[0].get()
+    owner.append(owner)
+    del owner
+    for _ in range(5):
+        gc.collect()
+        await asyncio.sleep(0)
+    assert happened == ["closed", "collected"]

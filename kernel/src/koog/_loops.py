@@ -10,6 +10,9 @@ from typing import Any, Generic, TypeVar
 T = TypeVar("T")
 
 _background: set[asyncio.Task[Any]] = set()
+# Values that await their closing. Without this, the collector would shut a dropped value's sockets
+# first, and the closing would then hit whichever connections had inherited their numbers.
+_unclosed: dict[asyncio.AbstractEventLoop, dict[object, Any]] = {}
 
 
 class PerLoop(Generic[T]):
@@ -27,9 +30,10 @@ class PerLoop(Generic[T]):
         """Return the running loop's value."""
         loop = asyncio.get_running_loop()
         if loop not in self._held:
-            for other in list(self._held):
+            for other in [*self._held, *_unclosed]:
                 if other.is_closed():
                     self._held.pop(other, None)
+                    _unclosed.pop(other, None)
             value = self._make()
             keeper = _keep(value, self._close)
             self._held[loop] = value, keeper
@@ -45,9 +49,12 @@ class PerLoop(Generic[T]):
 
 async def _keep(value: T, close: Callable[[T], Awaitable[object]]) -> AsyncGenerator[None, None]:
     # A loop finalises its suspended generators, both at shutdown and when they are dropped.
+    unclosed = _unclosed.setdefault(asyncio.get_running_loop(), {})
+    unclosed[key := object()] = value
     try:
         yield
     finally:
+        del unclosed[key]
         await close(value)
 
 
