@@ -133,7 +133,8 @@ def wheels(session):
 def docs(session):
     """Build the manual into site/."""
     session.install(*PINNED, "--group=docs")
-    session.run("mkdocs", *(session.posargs or ["build", "--strict", "--quiet"]))
+    # With --quiet, --strict would see no warning, and pass.
+    session.run("mkdocs", *(session.posargs or ["build", "--strict"]))
 
 
 @nox.session
