@@ -30,7 +30,15 @@ def pack() -> str:
         time.sleep(0.02)
     return "packed"
 
+def badge(connection):
+    return connection.query_params.get("badge")
+
+def greeting(caller, metadata):
+    return f"hello {caller.id}"
+
 async def first(session, task):
+    if task == "greet":
+        return session.deps
     return (await session.call_tool(task, {"order": 17} if task == "refund" else {})).output
 
 strategy = (
@@ -73,6 +81,14 @@ async def test_its_tools_on_stdio():
     async with Client(stdio("-o", "expose=tools")) as client:
         assert [each.name for each in (await client.list_tools()).tools] == ["refund", "pack"]
         assert "was not run" in (await client.call_tool("refund", {"order": 1})).content[0].text
+
+
+async def test_options_name_the_functions_that_tell_callers_apart(serving):
+    options = "-o", "authenticate=shop:badge", "-o", "deps=shop:greeting"
+    with serving(*SERVE, "--port", 0, *options) as (_, url):
+        async with Client(f"{url}?badge=ann") as client:
+            result = await client.call_tool("shop", {"message": "greet"})
+    assert result.content[0].text == "hello ann!"
 
 
 def test_a_signal_ends_an_idle_stdio_server():

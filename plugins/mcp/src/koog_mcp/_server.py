@@ -129,7 +129,8 @@ def create(
     address: str = "127.0.0.1",
     port: int | None = None,
     token: str | Mapping[str, str] | None = None,
-    deps: MakeDeps | None = None,
+    authenticate: Callable[..., Any] | str | None = None,
+    deps: MakeDeps | str | None = None,
     allowed_hosts: Iterable[str] = (),
     allowed_origins: Iterable[str] = (),
     expose: str = "agent",
@@ -138,19 +139,18 @@ def create(
     max_body: int = 32 * 2**20,
     drain_seconds: float = 25,
 ) -> object:
-    """Make the server for `koog serve --protocol mcp`."""
+    """Make the server for `koog serve`. A function may be named as `"module:attribute"`."""
     if expose not in ("agent", "tools"):
         raise ConfigError(f'expose is "agent" or "tools", not {expose!r}.')
+    if isinstance(authenticate, str):
+        authenticate = host.resolve("protocols", authenticate)
     server = McpServer(
         agent if expose == "agent" else agent.tools,
-        deps=deps,
+        deps=host.resolve("protocols", deps) if isinstance(deps, str) else deps,
         ask_client=ask_client,
         max_calls=max_calls,
         drain_seconds=drain_seconds,
     )
-    sites: dict[str, Any] = {"allowed_hosts": allowed_hosts, "allowed_origins": allowed_origins}
-    return SimpleNamespace(
-        serve=partial(
-            server.serve, port=port, address=address, token=token, max_body=max_body, **sites
-        )
-    )
+    guard: dict[str, Any] = {"token": token, "authenticate": authenticate, "max_body": max_body}
+    guard |= {"allowed_hosts": allowed_hosts, "allowed_origins": allowed_origins}
+    return SimpleNamespace(serve=partial(server.serve, port=port, address=address, **guard))
