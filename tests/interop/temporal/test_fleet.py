@@ -224,6 +224,8 @@ async def test_cancelling_closes_the_open_call_and_the_session_goes_on(rig):
 async def test_a_delayed_run_waits_on_a_timer_and_can_be_cancelled(rig):
     async with rig.worker(model := MockClient(["Soon."])):
         later = await rig.fleet.submit("later", session="later", delay=3600)
+        (waiting,) = await rig.stored()
+        assert waiting.startswith("koog:")  # which the CLI and the inspector leave out
         assert await (await rig.fleet.submit("soon", session="soon", delay=0.5)).result() == "Soon."
         await asyncio.wait_for(later.cancel(), 60)
         with pytest.raises(RunCancelled):

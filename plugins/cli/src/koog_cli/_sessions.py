@@ -60,7 +60,7 @@ def _on_store(command: Callable[..., Awaitable[None]]) -> Callable[..., None]:
 @json_option
 @_on_store
 async def _list(stored: Sessions, as_json: bool, **paging: Any) -> None:
-    """List sessions, newest first. Add --prefix koog: for the servers' own records."""
+    """List sessions, newest first. Add --prefix koog: for the plugins' own records."""
     asked = paging["prefix"].startswith("koog:")
     rows: list[dict[str, Any]] = []
     while True:

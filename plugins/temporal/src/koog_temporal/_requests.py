@@ -18,7 +18,7 @@ from koog.journal import Decision, Entry, Store
 Input: TypeAlias = str | Message | Sequence[str | Attachment]
 Request: TypeAlias = Mapping[str, Any]
 
-_PREFIX = "temporal:request:"
+_PREFIX = "koog:temporal-request/"
 
 
 async def put(store: Store, ticket: str, request: Request) -> None:
