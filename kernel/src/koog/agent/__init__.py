@@ -2,7 +2,8 @@
 
 from koog.agent._agent import AIAgent
 from koog.agent._edit import SessionEdit
+from koog.agent._load import load_agent
 from koog.agent._options import Input, RunOptions
 from koog.agent._run import Run
 
-__all__ = ["AIAgent", "Input", "Run", "RunOptions", "SessionEdit"]
+__all__ = ["AIAgent", "Input", "Run", "RunOptions", "SessionEdit", "load_agent"]

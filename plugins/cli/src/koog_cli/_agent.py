@@ -14,8 +14,7 @@ import attrs
 import click
 
 from koog import AIAgent, ConfigError, PluginHost
-
-_REFERENCE = re.compile(r"[\w.]{2,}:[\w.]+")
+from koog.agent import load_agent
 
 agent_option = click.option(
     "--agent", "-a", metavar="FILE", help="An agent file, or the module:attribute of an AIAgent."
@@ -77,12 +76,7 @@ class AgentOptions:
         given = {name: value for name, value in given.items() if value is not None}
         if self.agent is None:
             return AIAgent(**given, host=host)
-        if os.path.exists(self.agent) or not _REFERENCE.fullmatch(self.agent):
-            return AIAgent.from_file(self.agent, host=host, **given)
-        agent = use(host, "agents", self.agent)
-        if not isinstance(agent, AIAgent):
-            raise ConfigError(f"{self.agent} is {type(agent).__name__}, not an AIAgent.")
-        return agent.replace(**given) if given else agent
+        return load_agent(self.agent, host=host, **given)
 
     def command(self, *words: str) -> str:
         """Write out a command for the same agent, without any password that the store has."""

@@ -8,6 +8,7 @@ from contextlib import nullcontext
 import click
 
 from koog import AIAgent, ConfigError, PluginHost
+from koog.agent import load_agent
 from koog.journal import MemoryStore
 from koog_inspector._inspector import Inspector, announce
 
@@ -56,14 +57,8 @@ def create(host: PluginHost) -> click.Command:
 
 
 def _load(host: PluginHost, name: str, store: str | None) -> AIAgent:
-    if os.path.exists(name) or ":" not in name:
-        agent = AIAgent.from_file(name, host=host)
-    else:
-        sys.path.append(os.getcwd())
-        agent = host.resolve("agents", name)
-        if not isinstance(agent, AIAgent):
-            raise ConfigError(f"{name} is {type(agent).__name__}, not an AIAgent.")
-    agent = agent.replace(store=store) if store else agent
+    overrides = {"store": store} if store else {}
+    agent = load_agent(name, host=host, **overrides)
     if isinstance(agent.sessions.store, MemoryStore):
         raise ConfigError(
             "This agent keeps its sessions in memory, so there is nothing to show. "

@@ -5,14 +5,14 @@ from __future__ import annotations
 import asyncio
 import logging
 import os
-import re
 import signal
 import sys
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from koog import AIAgent, ConfigError, PluginHost
+from koog import ConfigError, PluginHost
+from koog.agent import load_agent
 from koog_temporal._errors import FleetError
 
 if TYPE_CHECKING:
@@ -57,8 +57,8 @@ def worker(host: PluginHost) -> click.Command:
         logging.getLogger("koog.temporal").setLevel(logging.INFO)
         # It would follow each of our lines with a traceback that says nothing more.
         logging.getLogger("temporalio.activity").setLevel(logging.ERROR)
-        agent = _load_agent(host, source)
-        agent = agent if store is None else agent.replace(store=store)
+        overrides = {} if store is None else {"store": store}
+        agent = load_agent(source, host=host, **overrides)
         check_agent(agent)
         make_deps = None if deps is None else _import(host, deps)
 
@@ -78,14 +78,6 @@ def worker(host: PluginHost) -> click.Command:
         asyncio.run(serve())
 
     return command
-
-
-def _load_agent(host: PluginHost, source: str) -> AIAgent:
-    if os.path.exists(source) or not re.fullmatch(r"[\w.]{2,}:[\w.]+", source):
-        return AIAgent.from_file(source, host=host)
-    if not isinstance(agent := _import(host, source), AIAgent):
-        raise ConfigError(f"{source} is {type(agent).__name__}, not an AIAgent.")
-    return agent
 
 
 def _import(host: PluginHost, reference: str) -> Any:
