@@ -85,7 +85,7 @@ def tests(session):
     session.run("pytest", "-q", *(session.posargs or IN_PARALLEL))
 
 
-@nox.session(python=PYTHONS[0])
+@nox.session(python=PYTHONS[1])  # so that CI covers three Pythons and this in three runs
 def lowest(session):
     """Run those tests with the lowest version of each dependency that we declare."""
     install_everything(session, "test-tools", options=["--resolution=lowest-direct"])
