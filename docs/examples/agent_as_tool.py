@@ -11,9 +11,9 @@ def refund(order: int) -> str:
 
 
 billing = AIAgent(
-    model="openai:gpt-5-mini", name="billing", description="Makes refunds.", tools=[refund]
+    model="openai:gpt-5.4-mini", name="billing", description="Makes refunds.", tools=[refund]
 )
-desk = AIAgent(model="openai:gpt-5-mini", tools=[AgentTool(billing)])
+desk = AIAgent(model="openai:gpt-5.4-mini", tools=[AgentTool(billing)])
 
 try:
     print(desk.run_sync("Please refund order 17.", session="ticket-9"))

@@ -4,7 +4,7 @@ from koog import AIAgent, Answer, RunPaused
 from koog_chat import AskUser, ExitTool, SayToUser
 
 tools = [ExitTool(), SayToUser(print), AskUser()]
-agent = AIAgent(model="openai:gpt-5-mini", tools=tools, strategy="chat")
+agent = AIAgent(model="openai:gpt-5.4-mini", tools=tools, strategy="chat")
 
 text, answers = "Help me to choose a tea.", None
 while True:

@@ -3,7 +3,7 @@
 from koog import FINISH_NODE, START_NODE, AIAgent, AIAgentStrategy
 from koog_strategies import fan_out
 
-writer = AIAgent(model="openai:gpt-5-mini", system_prompt="Describe this place in one sentence.")
+writer = AIAgent(model="openai:gpt-5.4-mini", system_prompt="Describe this place in one sentence.")
 strategy = (
     AIAgentStrategy("guide")
     .node("places", "llm_structured", output=list[str])
@@ -12,7 +12,7 @@ strategy = (
     .edge("places", "describe")
     .edge("describe", FINISH_NODE, transform="\n".join)
 )
-print(AIAgent(model="openai:gpt-5-mini", strategy=strategy).run_sync("Five sights in Rome."))
+print(AIAgent(model="openai:gpt-5.4-mini", strategy=strategy).run_sync("Five sights in Rome."))
 
 # Or let the model split the task, and answer from the parts.
-print(AIAgent(model="openai:gpt-5-mini", strategy="fan_out").run_sync("Compare Rome and Oslo."))
+print(AIAgent(model="openai:gpt-5.4-mini", strategy="fan_out").run_sync("Compare Rome and Oslo."))

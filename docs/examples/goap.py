@@ -26,5 +26,5 @@ goal = GoapGoal(lambda facts: "live" in facts)
 assert goap_plan(actions, frozenset(), goal) == ["build", "deploy"]
 
 strategy = goap_strategy(actions, goal, observe)
-agent = AIAgent(model="openai:gpt-5-mini", tools=[build, deploy], strategy=strategy)
+agent = AIAgent(model="openai:gpt-5.4-mini", tools=[build, deploy], strategy=strategy)
 print(agent.run_sync("Release it."))  # The goal is reached by build, deploy.

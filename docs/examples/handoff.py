@@ -3,7 +3,7 @@
 from koog import AIAgent
 from koog_strategies import HandoffTool
 
-model = "openai:gpt-5-mini"
+model = "openai:gpt-5.4-mini"
 billing = AIAgent(model=model, name="billing", description="Answers questions about invoices.")
 repairs = AIAgent(model=model, name="repairs", description="Helps with broken products.")
 

@@ -10,5 +10,5 @@ def forecast(city: str) -> str:
 
 
 strategy = planner_strategy(LLMPlanner().with_critic())
-agent = AIAgent(model="openai:gpt-5-mini", tools=[forecast], strategy=strategy)
+agent = AIAgent(model="openai:gpt-5.4-mini", tools=[forecast], strategy=strategy)
 print(agent.run_sync("Plan a day out in Lisbon tomorrow."))

@@ -10,6 +10,6 @@ def stock(product: str) -> int:
 
 
 agent = AIAgent(
-    model="openai:gpt-5-mini", tools=[stock], strategy=react_strategy(reasoning_interval=2)
+    model="openai:gpt-5.4-mini", tools=[stock], strategy=react_strategy(reasoning_interval=2)
 )
 print(agent.run_sync("How many more bolts than nuts do we have?"))

@@ -19,7 +19,7 @@ def refund(order: int) -> str:
     return f"Order {order} is refunded."
 
 
-agent = AIAgent(model="openai:gpt-5-mini", tools=[refund], store="sqlite:///refunds.db")
+agent = AIAgent(model="openai:gpt-5.4-mini", tools=[refund], store="sqlite:///refunds.db")
 
 
 async def main(step: str) -> None:

@@ -14,14 +14,14 @@ from koog.llm import resolve_model
 from support.tool_round import complete_a_tool_round, give_a_typed_answer
 
 CHAT = {
-    "openai": "openai:gpt-5-mini",
-    "responses": "openai:gpt-5-mini",
-    "azure": "azure:gpt-5-mini",
+    "openai": "openai:gpt-5.4-mini",
+    "responses": "openai:gpt-5.4-mini",
+    "azure": "azure:gpt-5.4-mini",
     "anthropic": "anthropic:claude-haiku-5-5",
     "google": "google:gemini-3.5-flash",
     "deepseek": "deepseek:deepseek-v4-flash",
     "mistral": "mistral:mistral-small-latest",
-    "openrouter": "openrouter:openai/gpt-5-mini",
+    "openrouter": "openrouter:openai/gpt-5.4-mini",
     "alibaba": "alibaba:qwen-plus",
 }
 EMBEDDINGS = {

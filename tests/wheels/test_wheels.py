@@ -37,7 +37,7 @@ server.run()
 AGENT = """
 import sys, koog
 mcp = koog.default_host().create("tools", "mcp", command=[sys.executable, "-c", sys.argv[1]])
-print(koog.AIAgent(model="openai:gpt-5-mini", tools=[mcp]).run_sync("What is the door code?"))
+print(koog.AIAgent(model="openai:gpt-5.4-mini", tools=[mcp]).run_sync("What is the door code?"))
 """
 
 
@@ -87,7 +87,7 @@ def test_so_do_the_same_three_from_a_git_url_through_pip(tmp_path):
 
 def test_a_third_partys_plugin_adds_a_tool(tmp_path):
     python = install(tmp_path, wheel("cli"), ROOT / "docs/examples/koog-dice")
-    command = ["run", "--model", "openai:gpt-5-mini", "--tool", "dice", "Roll."]
+    command = ["run", "--model", "openai:gpt-5.4-mini", "--tool", "dice", "Roll."]
     answer = ask(python.with_name("koog"), *command, cwd=tmp_path)
     assert answer.strip().removeprefix("An answer to: ") in [*"123456"]
 

@@ -14,7 +14,7 @@ from koog_shell import ExecuteShellCommandTool, LocalShellExecutor
 def build(root: Path) -> AIAgent:
     server = Path(__file__).with_name("conventions.py")
     return AIAgent(
-        model="openai:gpt-5-mini",
+        model="openai:gpt-5.4-mini",
         system_prompt="Read the conventions, make the change, then check it.",
         tools=[
             file_tools(root, writable=True, needs_approval=True),

@@ -130,7 +130,7 @@ class AIAgent:
         settings |= overrides
         if "model" not in settings:
             raise ConfigError(
-                f'{path} names no model. Add a line such as model = "openai:gpt-5-mini".'
+                f'{path} names no model. Add a line such as model = "openai:gpt-5.4-mini".'
             )
         if options and settings.get("client") is None:
             settings["client"] = Clients(None, host)

@@ -24,7 +24,7 @@ class Fallback(Interceptor):
         on: tuple[type[Exception], ...] = (ProviderUnavailable, RateLimitError, ResponseError),
     ) -> None:
         if not models or not all(isinstance(each, str | LLModel | tuple) for each in models):
-            raise ConfigError('Fallback takes one or more models, such as "openai:gpt-5-mini".')
+            raise ConfigError('Fallback takes one or more models, such as "openai:gpt-5.4-mini".')
         self._models, self._on = models, on
 
     async def model_call(
