@@ -11,6 +11,7 @@ from koog.llm._client import (
 )
 from koog.llm._endpoint import Endpoint
 from koog.llm._model import LLMCapability, LLModel, LLMProvider, read_catalogue
+from koog.llm._proxy import proxy_for
 from koog.llm._retry import RetryConfig, RetryingClient, RetryPattern
 from koog.llm._stream import (
     Finish,
@@ -46,6 +47,7 @@ __all__ = [
     "ToolNames",
     "adapt_prompt",
     "dump_json",
+    "proxy_for",
     "read_catalogue",
     "resolve_model",
     "warn",

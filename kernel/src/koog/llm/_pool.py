@@ -1,14 +1,14 @@
 """Connections to one server, on one event loop."""
 
 import asyncio
-import re
 import ssl
-import urllib.request
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
 
 import httpx
+
+from koog.llm._proxy import proxy_for
 
 MAX_CONNECTIONS = 1000
 _ONE = httpx.Limits(max_connections=1, max_keepalive_connections=1, keepalive_expiry=30)
@@ -24,7 +24,7 @@ class Pool:
     def __init__(self, url: httpx.URL, shared: httpx.AsyncBaseTransport | None) -> None:
         self._shared = shared
         self._is_secure = url.scheme == "https"
-        self._proxy = _proxy_for(url)
+        self._proxy = proxy_for(str(url))
         self._gate = asyncio.Semaphore(MAX_CONNECTIONS)
         self._all: list[httpx.AsyncBaseTransport] = []
         self._idle: list[httpx.AsyncBaseTransport] = []
@@ -55,17 +55,6 @@ class Pool:
         self._idle.clear()
         while self._all:
             await self._all.pop().aclose()
-
-
-def _proxy_for(url: httpx.URL) -> str | None:
-    """The environment's proxy. Loopback is always direct: a proxy's loopback is not ours."""
-    if re.fullmatch(r"(.+\.)?localhost|127(\.\d+){3}|::1", url.host):
-        return None
-    proxies = urllib.request.getproxies()
-    proxy = proxies.get(url.scheme) or proxies.get("all")
-    if not proxy or urllib.request.proxy_bypass(url.netloc.decode()):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
 
 
 @cache
