@@ -74,6 +74,12 @@ class Store(ABC):
     async def delete(self, session: str) -> bool:
         """Remove a session and say whether it existed, or raise `SessionBusy` if it is claimed."""
 
+    async def require_existing(self) -> None:  # noqa: B027
+        """Raise `StoreError` if there is no store at this address, and create nothing.
+
+        Commands that only look at sessions call it first, so that a mistyped address is reported.
+        """
+
     async def aclose(self) -> None:  # noqa: B027
         """Close connections. The store opens new ones if it is used again."""
 

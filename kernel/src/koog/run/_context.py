@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from functools import partial
 from typing import Any, TypeVar, overload
 
 import attrs
@@ -31,8 +30,7 @@ from koog.run._interceptors import ModelRequest
 from koog.run._model_call import call_model
 from koog.run._scope import Scope
 from koog.run._step import StepStorage, take_step
-from koog.run._together import together
-from koog.run._tool_call import call_by_node, call_tool
+from koog.run._tool_call import call_by_node, call_tools
 from koog.tools import Tool, ToolContext, ToolDescriptor, to_json
 
 T = TypeVar("T")
@@ -235,8 +233,11 @@ class RunContext(ToolContext):
         return await self._request(prompt, tools, model, client, aside=True)
 
     async def execute_tools(self, reply: Message) -> list[ToolResult]:
-        """Run a reply's calls concurrently, and add their results to the transcript in order."""
-        return await together([partial(call_tool, self._scope, call) for call in reply.tool_calls])
+        """Run a reply's calls, and add their results to the transcript in order.
+
+        They run concurrently, except that a `sequential` tool's call runs alone, in its turn.
+        """
+        return await call_tools(self._scope, reply.tool_calls)
 
     async def call_tool(self, name: str, arguments: Mapping[str, Any] | None = None) -> ToolResult:
         """Run one of the agent's tools, with its checks and approvals, outside the transcript."""

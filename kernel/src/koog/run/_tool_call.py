@@ -5,7 +5,8 @@ from __future__ import annotations
 import asyncio
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import attrs
@@ -28,9 +29,32 @@ from koog.run._failures import PASS_THROUGH, attempt
 from koog.run._interceptors import ToolRequest, chain
 from koog.run._limits import exceeded
 from koog.run._scope import Scope
+from koog.run._together import together
 from koog.tools import Tool, ToolOutput, UserRequest, to_json
 
 _UNKNOWN = "its outcome is unknown. It may have taken effect. Check before you call it again."
+
+
+async def call_tools(scope: Scope, calls: Sequence[ToolCall]) -> list[ToolResult]:
+    """Run the calls of one reply. A pause holds back the batches after its own."""
+    results: list[ToolResult] = []
+    for batch in _batches(scope, calls):
+        results += await together([partial(call_tool, scope, call) for call in batch])
+    return results
+
+
+def _batches(scope: Scope, calls: Sequence[ToolCall]) -> Iterator[list[ToolCall]]:
+    """Group the calls that may run at once. A sequential call is a group by itself."""
+    batch: list[ToolCall] = []
+    for call in calls:
+        tool = scope.setup.tools.get_tool(call.tool)
+        if tool and tool.sequential:
+            yield batch
+            yield [call]
+            batch = []
+        else:
+            batch.append(call)
+    yield batch
 
 
 async def call_tool(scope: Scope, call: ToolCall, *, by_node: bool = False) -> ToolResult:

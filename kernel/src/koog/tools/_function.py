@@ -32,13 +32,16 @@ class FunctionTool(Tool, Generic[P, R]):
         needs_approval: Approval = False,
         idempotent: bool = False,
         timeout: float | None = None,
+        sequential: bool = False,
     ) -> None:
         self._function: Callable[..., R] = function
         source, bound, inner = _look_inside(function)
         if inner:  # wrapping a tool must not strip it of its safeguards
             name, description = name or inner.name, description or inner.descriptor.description
             needs_approval = needs_approval or inner.needs_approval
-            idempotent, timeout = idempotent or inner.idempotent, timeout or inner.timeout
+            idempotent = idempotent or inner.idempotent
+            timeout = timeout or inner.timeout
+            sequential = sequential or inner.sequential
         name = name or getattr(source, "__name__", type(source).__name__)
         if name == "<lambda>":
             raise ConfigError("A lambda has no name. Use def, or tool(function, name='…').")
@@ -53,6 +56,7 @@ class FunctionTool(Tool, Generic[P, R]):
             needs_approval=needs_approval,
             idempotent=idempotent,
             timeout=timeout,
+            sequential=sequential,
         )
         functools.update_wrapper(self, function, updated=())
 
@@ -106,6 +110,7 @@ class FunctionTool(Tool, Generic[P, R]):
             needs_approval=self.needs_approval,
             idempotent=self.idempotent,
             timeout=self.timeout,
+            sequential=self.sequential,
         )
 
 
@@ -134,6 +139,7 @@ def tool(
     needs_approval: Approval = False,
     idempotent: bool = False,
     timeout: float | None = None,
+    sequential: bool = False,
 ) -> FunctionTool[P, R]: ...
 @overload
 def tool(
@@ -143,6 +149,7 @@ def tool(
     needs_approval: Approval = False,
     idempotent: bool = False,
     timeout: float | None = None,
+    sequential: bool = False,
 ) -> Callable[[Callable[P, R]], FunctionTool[P, R]]: ...
 def tool(function: Callable[..., Any] | None = None, /, **settings: Any) -> Any:
     """Make a function a tool. Its schema comes from its type hints and docstring.

@@ -86,7 +86,11 @@ class Tool(ABC):
         needs_approval: Whether a call pauses the run until a person decides.
         idempotent: Whether a call may run again when a crash hid its outcome.
         timeout: Seconds after which the model is told that the outcome is unknown.
+        sequential: Whether a call starts only after the earlier calls of its reply have ended,
+            and ends before the later ones start.
     """
+
+    sequential: bool = False  # for a subclass that never calls `__init__`
 
     def __init__(
         self,
@@ -95,11 +99,13 @@ class Tool(ABC):
         needs_approval: Approval = False,
         idempotent: bool = False,
         timeout: float | None = None,
+        sequential: bool = False,
     ) -> None:
         self.descriptor = descriptor
         self.needs_approval = needs_approval
         self.idempotent = idempotent
         self.timeout = timeout
+        self.sequential = sequential
         self._check_settings()
 
     @property
@@ -143,6 +149,7 @@ class Tool(ABC):
         needs_approval: Approval | None = None,
         idempotent: bool | None = None,
         timeout: float | None = None,
+        sequential: bool | None = None,
     ) -> Self:
         """Return a copy with some settings changed."""
         other = copy.copy(self)
@@ -154,6 +161,7 @@ class Tool(ABC):
         other.needs_approval = self.needs_approval if needs_approval is None else needs_approval
         other.idempotent = self.idempotent if idempotent is None else idempotent
         other.timeout = self.timeout if timeout is None else timeout
+        other.sequential = self.sequential if sequential is None else sequential
         other._check_settings()
         return other
 
