@@ -179,7 +179,9 @@ def resolve_model(
         provider, _, id = map(str.strip, str(model).partition(":"))
         provider = provider.lower()
     if not (provider and id):
-        raise ConfigError(f"A model is 'provider:id', such as 'openai:gpt-5.4-mini', not {model!r}.")
+        raise ConfigError(
+            f"A model is 'provider:id', such as 'openai:gpt-5.4-mini', not {model!r}."
+        )
     if client is None:
         client = (host or default_host()).create("clients", provider, **options)
     elif isinstance(model, str) and provider != client.provider.id:
