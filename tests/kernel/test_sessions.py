@@ -244,7 +244,7 @@ async def test_export_and_import(shop, make, saved):
     [
         ("acme:note", 1, None),
         ("teleport", 1, "unknown type"),
-        ("node", 2, "format 2"),
+        ("node", 3, "format 3"),
         ("model", 1, "damaged"),
     ],
 )

@@ -313,12 +313,14 @@ class AIAgent:
         Args:
             context: What the parent's tool, node or interceptor was given.
             input: The task. `None` answers the transcript as it stands.
-            output: The type of the answer, if not text.
+            output: The type of the answer, if not text. `Message` gives it whole, with attachments.
             messages: What its private transcript starts with.
             handoff: Work on the parent's transcript instead of a private one.
         """
         task = None if input is None else as_input(input)
-        return await delegate(self._wiring, context, task, Output.of(output), messages, handoff)
+        wanted = Output.of(None if output is Message else output)
+        result = await delegate(self._wiring, context, task, wanted, messages, handoff)
+        return result.message if output is Message else result.output
 
     async def session(self, session: str) -> Session:
         """Read a session: its messages, status, pending calls and metadata."""

@@ -79,7 +79,7 @@ async def delegate(
     output: Output,
     messages: Iterable[Message],
     handoff: bool,
-) -> Any:
+) -> TurnResult[Any]:
     if not isinstance(context, RunContext):
         raise ConfigError("delegate needs the context that a tool, node or interceptor was given.")
     parent = context._scope
@@ -107,4 +107,4 @@ async def delegate(
     among = [link for link in scope.links if link.interceptor in own]
     wrapped = chain(scope, scope.path, "run", core, among)
     result = await wrapped(RunRequest(scope.context(), asked, delegated=True))
-    return output.reconcile(result, original).output
+    return output.reconcile(result, original)

@@ -14,6 +14,7 @@ from koog.agent._perform import Output, perform
 from koog.agent._wiring import Wiring
 from koog.errors import (
     ConfigError,
+    JournalMismatch,
     KoogError,
     RunInterrupted,
     RunPaused,
@@ -212,6 +213,8 @@ class Turn:
         """Store how the run ended, and tell the error what the run had reached."""
         run, status = scope.run, SessionStatus.FAILED
         scope.catch_up("")
+        if isinstance(error, JournalMismatch) and run.history.pending:
+            status = SessionStatus.PAUSED
         if isinstance(error, RunInterrupted) and error.usage is None:  # else it is another run's
             status = SessionStatus.STOPPED
             if pending := run.history.pending:

@@ -15,6 +15,7 @@ from koog.journal._values import Unstorable, dump_value
 from koog.run import NodeCompleted, NodeStarted
 from koog.run._limits import exceeded
 from koog.run._scope import Scope
+from koog.run._tool_call import require_carried_out
 
 
 class Position(NamedTuple):
@@ -77,6 +78,7 @@ def _mark_boundary(scope: Scope, storage: AgentStorage, path: str, value: Any) -
     if run.replay.has_node(scope.path, path):
         return
     if is_top:
+        require_carried_out(scope, "", "the strategy no longer makes it")
         scope.catch_up("")
         # Without its value, a resume goes back to an earlier boundary and makes the value again.
         with suppress(Unstorable, RecursionError):

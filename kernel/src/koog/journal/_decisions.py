@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import attrs
 
 from koog.errors import DecisionError
+from koog.prompt._part_json import part_to_json
 from koog.tools import ToolOutput
 
 
@@ -45,7 +46,10 @@ def decision_to_json(decision: Decision) -> dict[str, Any]:
         return {"deny": "" if decision is False else str(decision.reason)}
     if isinstance(decision, Answer):
         output = ToolOutput.of(decision.value)
+        stored: dict[str, Any] = {"answer": output.text}
+        if output.is_error:
+            stored["is_error"] = True
         if output.attachments:
-            raise DecisionError("An Answer holds text or JSON, not attachments.")
-        return {"answer": output.text}
+            stored["attachments"] = [part_to_json(each) for each in output.attachments]
+        return stored
     raise DecisionError(f"A decision is True, False, Deny(…) or Answer(…), not {decision!r}.")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from koog.errors import FormatError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _encoder = json.JSONEncoder(separators=(",", ":"))
 

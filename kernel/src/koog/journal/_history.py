@@ -35,6 +35,7 @@ class RunRecord:
     status: SessionStatus = SessionStatus.IDLE
     error: str | None = None
     answer: Message | None = None
+    is_answer_removed: bool = False
     text: str = ""
     usage: Usage = attrs.Factory(Usage)
     iterations: int = 0
@@ -109,7 +110,7 @@ class History:
             self.metadata,
             self.transcript.state(self.session, self.model, self.window),
             tuple(self.charges),
-            self.current.answer if self.current else None,
+            self.current.answer if self.current and not self.current.is_answer_removed else None,
             self.current.error if self.current else None,
         )
 
@@ -207,6 +208,8 @@ class History:
             apply_edit(self.transcript, entry, run.input)
             messages = self.transcript.messages
             self.note_calls(messages[-1:] if entry.type == "message" else messages)
+            if entry.type == "replace" and self.current and self.current.answer:
+                self.current.is_answer_removed = self.current.answer not in messages
             if run.is_edit and entry.type == "message":
                 self.transcript.accept()
 
@@ -236,11 +239,12 @@ class History:
             field(entry.data, k, str) for k in ("id", "tool", "kind", "prompt")
         )
         self.call_places[id] = run.id, entry.path
+        self.decisions.pop(id, None)
         run.asked[id] = PendingCall(id, tool, field(entry.data, "arguments", dict), kind, prompt)
 
     def _decision(self, run: RunRecord, entry: Entry) -> None:
         decision = field(entry.data, "decision", dict)
-        ((kind, value),) = decision.items()
+        kind, value = min(decision.items())
         expect(value, {"approve": bool, "deny": str, "answer": str}[kind])
         self.decisions[field(entry.data, "id", str)] = decision
 

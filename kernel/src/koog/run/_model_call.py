@@ -19,7 +19,7 @@ from koog.errors import (
 from koog.journal._history import is_interceptors
 from koog.llm import StreamAccumulator
 from koog.llm._adapt import warning_sink
-from koog.prompt import FinishReason, Message, Role, ToolCall, Usage
+from koog.prompt import FinishReason, Message, Role, ToolCall, ToolChoice, Usage
 from koog.run import _events as events
 from koog.run._interceptors import ModelRequest, chain
 from koog.run._limits import exceeded
@@ -101,7 +101,7 @@ class _ModelCall:
         reply = self.paid = reply if reply.model else attrs.evolve(reply, model=str(model))
         if defect := _defect(reply):
             raise defect
-        return reply
+        return _refuse(reply, _hidden_by(request, scope))
 
     async def stream(self, request: ModelRequest) -> Message:
         emitter, where = self.scope.run.emitter, self.scope.at(self.path)
@@ -133,9 +133,7 @@ class _ModelCall:
         if self.paid and (reply.usage, reply.model) != (self.paid.usage, self.paid.model):
             self.discard()  # an interceptor answered in its place
         reply = _repair(reply, run.history.call_ids)
-        if len(request.tools) < len(scope.setup.tools):
-            hidden = {t.name for t in scope.setup.tools} - {t.name for t in request.tools}
-            reply = _refuse(reply, hidden)
+        reply = _refuse(reply, _hidden_by(request, scope))
         run.replay.settle()
         data: dict[str, Any] = {"message": reply.to_json(), "seconds": round(seconds, 3)}
         if self.paid:
@@ -162,6 +160,12 @@ def _defect(reply: Message) -> Exception | None:
         text = f"{who} was cut off at its output limit. Raise max_tokens, or ask for less."
         return OutputTruncated(text, reply=reply)
     return None
+
+
+def _hidden_by(request: ModelRequest, scope: Scope) -> set[str]:
+    is_forbidden = request.prompt.params.tool_choice == ToolChoice.NONE
+    offered = set() if is_forbidden else {tool.name for tool in request.tools}
+    return {tool.name for tool in scope.setup.tools} - offered
 
 
 def _refuse(reply: Message, hidden: set[str]) -> Message:

@@ -62,6 +62,7 @@ class RunState:
     rejection: BaseException | None = None
     """The error with which a provider refused the main conversation, unless one took it since."""
     failures: Failures = attrs.Factory(lambda self: Failures(self.replay), takes_self=True)
+    reached: set[str] = attrs.Factory(set)
     warned: set[tuple[str, str]] = attrs.Factory(set)
 
     def check_stop(self) -> None:

@@ -6,6 +6,7 @@ import asyncio
 import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -14,6 +15,7 @@ import attrs
 from koog._support import log_exception, redact, shorten, suggest
 from koog.errors import (
     ConfigError,
+    JournalMismatch,
     RunPaused,
     ToolError,
     ValidationError,
@@ -23,7 +25,7 @@ from koog.journal._history import result_of
 from koog.journal._replay import mismatch
 from koog.prompt import ToolCall, ToolOutcome, ToolResult
 from koog.prompt._pairing import not_run
-from koog.prompt._part_json import part_to_json
+from koog.prompt._part_json import part_from_json, part_to_json
 from koog.run import _events as events
 from koog.run._failures import PASS_THROUGH, attempt
 from koog.run._interceptors import ToolRequest, chain
@@ -39,8 +41,21 @@ async def call_tools(scope: Scope, calls: Sequence[ToolCall]) -> list[ToolResult
     """Run the calls of one reply. A pause holds back the batches after its own."""
     results: list[ToolResult] = []
     for batch in _batches(scope, calls):
-        results += await together([partial(call_tool, scope, call) for call in batch])
+        try:
+            results += await together([partial(call_tool, scope, call) for call in batch])
+        except RunPaused:
+            await _ask_ahead(scope, calls[len(results) + len(batch) :])
+            raise
     return results
+
+
+async def _ask_ahead(scope: Scope, held_back: Sequence[ToolCall]) -> None:
+    """Put the later calls' questions too, so that one pause lists all that its reply needs."""
+    for call in held_back:
+        tool = scope.setup.tools.get_tool(call.tool)
+        if tool and (tool.sequential or tool.needs_approval or type(tool).ask is not Tool.ask):
+            with suppress(RunPaused):
+                await call_tool(scope, call, may_start=False)
 
 
 def _batches(scope: Scope, calls: Sequence[ToolCall]) -> Iterator[list[ToolCall]]:
@@ -57,10 +72,12 @@ def _batches(scope: Scope, calls: Sequence[ToolCall]) -> Iterator[list[ToolCall]
     yield batch
 
 
-async def call_tool(scope: Scope, call: ToolCall, *, by_node: bool = False) -> ToolResult:
+async def call_tool(
+    scope: Scope, call: ToolCall, *, by_node: bool = False, may_start: bool = True
+) -> ToolResult:
     """Return the result from the journal, or else get it, store it and add it to the transcript."""
     path = f"{scope.innermost().path}/call:{call.id.replace('/', '%2F')}"
-    return await attempt(scope, path, _call_tool, call, by_node)
+    return await attempt(scope, path, _call_tool, call, by_node, may_start)
 
 
 async def call_by_node(scope: Scope, name: str, arguments: Mapping[str, Any]) -> ToolResult:
@@ -76,7 +93,9 @@ async def call_by_node(scope: Scope, name: str, arguments: Mapping[str, Any]) ->
     return await call_tool(scope.child(path), call, by_node=True)
 
 
-async def _call_tool(scope: Scope, path: str, call: ToolCall, by_node: bool) -> ToolResult:
+async def _call_tool(
+    scope: Scope, path: str, call: ToolCall, by_node: bool, may_start: bool
+) -> ToolResult:
     run = scope.run
     if entry := run.replay.find(path, "tool.result"):
         if (result := result_of(entry)).tool != call.tool:
@@ -96,13 +115,15 @@ async def _call_tool(scope: Scope, path: str, call: ToolCall, by_node: bool) -> 
     elif call.id in run.record.asked and call.id not in run.history.decisions:
         raise RunPaused
     else:
+        run.reached.add(call.id)
         if run.emitter.active:
             run.emitter.emit(events.ToolCallPending(call, scope=scope.at(path)))
-        core = _Core(scope.child(path), call.id)
+        core = _Core(scope.child(path), call.id, may_start)
         request = ToolRequest(core.context, call, tool)
         result = await chain(scope, path, "tool_call", core.run)(request)
         if (result.id, result.tool) != (call.id, call.tool):
             result = attrs.evolve(result, id=call.id, tool=call.tool)
+    require_carried_out(scope, path, f"the tool {call.tool!r} no longer leads to it")
     scope.catch_up(path)
     data: dict[str, Any] = {"result": part_to_json(result)}
     if by_node:
@@ -116,6 +137,35 @@ async def _call_tool(scope: Scope, path: str, call: ToolCall, by_node: bool) -> 
     if run.emitter.active:
         run.emitter.emit(events.ToolCallResult(call, result, result.is_error, scope=scope.at(path)))
     return result
+
+
+def require_carried_out(scope: Scope, path: str, cause: str) -> None:
+    """Refuse to leave `path` behind while an approved call below it has not been taken up."""
+    run = scope.run
+    failed = [*run.replay.failures]
+    missed = []
+    for id in run.record.asked:
+        place = run.history.call_places[id][1]
+        is_open = "approve" in run.history.decisions.get(id, ()) and id not in run.record.started
+        is_excused = id in run.reached or any(f"{place}/".startswith(f"{p}/") for p in failed)
+        if is_open and not is_excused and place.startswith(f"{path}/"):
+            missed.append(id)
+    if missed:
+        raise cannot_carry_out(scope, missed, cause)
+
+
+def cannot_carry_out(scope: Scope, ids: list[str], cause: str) -> JournalMismatch:
+    """Make approved calls pending again, and return the error that says why."""
+    run = scope.run
+    for id in ids:
+        del run.history.decisions[id]
+        scope.write(
+            run.history.call_places[id][1], "tool.paused", attrs.asdict(run.record.asked[id])
+        )
+    return JournalMismatch(
+        f"The approved call of {run.record.asked[ids[0]].tool!r} cannot run: {cause}. It is still "
+        "pending. Approve it with the agent that asked for it, or deny it."
+    )
 
 
 def close_open_calls(scope: Scope, started: set[str]) -> None:
@@ -134,8 +184,8 @@ def _unknown(call: ToolCall) -> ToolResult:
 class _Core:
     """What happens inside the interceptors: check, ask, store the start, run."""
 
-    def __init__(self, scope: Scope, id: str) -> None:
-        self.scope, self.id = scope, id
+    def __init__(self, scope: Scope, id: str, may_start: bool) -> None:
+        self.scope, self.id, self.may_start = scope, id, may_start
         self.context = scope.context()
 
     async def run(self, request: ToolRequest) -> ToolResult:
@@ -145,6 +195,7 @@ class _Core:
         if call.problem:
             return self.result(call, call.problem)
         if tool is None:
+            self.keep_approval(f"the agent has no tool {call.tool!r}")
             names = [each.name for each in self.scope.setup.tools]
             return self.result(
                 call, f"There is no tool {shorten(call.tool)!r}. {suggest(call.tool, names)}"
@@ -154,13 +205,21 @@ class _Core:
             approved = self.id in self.scope.run.history.decisions
             question = None if approved else await tool.ask(arguments, self.context)
         except ValidationError as error:
+            self.keep_approval(f"its arguments no longer fit the tool. {error}".rstrip("."))
             return self.result(call, f"The arguments are invalid, so the tool was not run. {error}")
         except Exception as error:
             return self.failure(call, error)
         if question:
             raise self.pause(call, question)
+        if not self.may_start:
+            raise RunPaused
         await self.start(call)
         return await self.execute(call, tool, arguments)
+
+    def keep_approval(self, cause: str) -> None:
+        run = self.scope.run
+        if self.id in run.history.decisions and self.id not in run.record.started:
+            raise cannot_carry_out(self.scope, [self.id], cause)
 
     def decided(self, call: ToolCall) -> ToolResult | None:
         run = self.scope.run
@@ -171,7 +230,9 @@ class _Core:
             text = f"The user denied this call. {decision['deny']}".strip()
             return self.result(call, text, ToolOutcome.DENIED)
         if "answer" in decision:
-            return self.result(call, decision["answer"], ToolOutcome.OK)
+            outcome = ToolOutcome.ERROR if decision.get("is_error") else ToolOutcome.OK
+            attachments: list[Any] = [part_from_json(a) for a in decision.get("attachments", ())]
+            return ToolResult(self.id, call.tool, decision["answer"], outcome, attachments)
         if asked and (asked.tool, asked.arguments) != (call.tool, call.arguments):
             raise mismatch(self.scope.path, "an approval", "the call with other arguments")
         return None

@@ -7,7 +7,7 @@ from typing import Any
 
 import attrs
 
-from koog import Answer, Deny, Message, ToolResult
+from koog import Answer, Deny, Message, ToolOutput, ToolResult
 from koog.journal import Decision, Entry, MemoryStore, Sessions, stored_error
 
 
@@ -104,4 +104,7 @@ def _result(entry: Entry) -> ToolResult:
 def _decision(stored: dict[str, Any]) -> Decision:
     if "approve" in stored:
         return True
-    return Deny(stored["deny"]) if "deny" in stored else Answer(stored["answer"])
+    if "deny" in stored:
+        return Deny(stored["deny"])
+    files = Message.from_json({"role": "user", "parts": stored.get("attachments", [])}).attachments
+    return Answer(ToolOutput(stored["answer"], files, stored.get("is_error", False)))
