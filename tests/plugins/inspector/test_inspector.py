@@ -250,6 +250,18 @@ def test_the_command_explains_what_it_needs(arguments, words, tmp_path, monkeypa
     assert result.exit_code and words in result.output
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [["sqlite:///agnet.db"], ["-a", "agent.toml"], ["-a", "agent.toml", "sqlite:///agnet.db"]],
+)
+def test_the_command_reports_a_store_that_is_not_there(arguments, tmp_path):
+    (tmp_path / "agent.toml").write_text('model = "ollama:m"\nstore = "sqlite:///agent.db"')
+    command = [sys.executable, "-m", "koog_cli", "inspect", *arguments]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=30)
+    assert done.returncode and "There is no SQLite file at" in done.stderr
+    assert [file.name for file in tmp_path.iterdir()] == ["agent.toml"]
+
+
 async def test_the_command_serves_a_store_until_it_is_told_to_end(tmp_path):
     store = f"sqlite:///{tmp_path}/agent.db"
     async with (shop := Shop(store=store)).agent:

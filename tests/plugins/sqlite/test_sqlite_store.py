@@ -352,3 +352,34 @@ print(*[each.id for each in asyncio.run(store.list()).sessions])
 """
     assert python(code, url) == ["busy", "parent", "child"]
     assert not os.path.exists(f"{path}-wal")
+
+
+@pytest.mark.parametrize("name", ["agnet.db", "no/folder.db", "."])
+async def test_a_missing_file_is_reported_and_not_made(name, tmp_path):
+    with pytest.raises(StoreError, match="There is no SQLite file at"):
+        await SQLiteStore(f"sqlite:///{tmp_path}/{name}").require_existing()
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("script", ["", "CREATE TABLE orders (id)"])
+async def test_another_programs_database_is_reported_and_left_alone(script, path, store):
+    sql(path, script)
+    before = path.read_bytes()
+    with pytest.raises(StoreError, match="holds no Koog sessions"):
+        await store.require_existing()
+    assert path.read_bytes() == before
+    assert list(path.parent.iterdir()) == [path]
+
+
+async def test_a_file_that_is_no_database_does_not_pass_for_a_store(path, store):
+    path.write_text("model = 'mock:m'\n" * 100)
+    with pytest.raises(FormatError):
+        await store.require_existing()
+
+
+@pytest.mark.parametrize("name", ["agent.db", "a %3F%25 #é.db"])
+async def test_a_store_exists_once_it_was_used(name, tmp_path):
+    async with SQLiteStore(f"sqlite:///{tmp_path}/{name}") as store:
+        await store.list()
+        await store.require_existing()
+    await store.require_existing()

@@ -3,13 +3,12 @@
 import asyncio
 import os
 import sys
-from contextlib import nullcontext
 
 import click
 
 from koog import AIAgent, ConfigError, PluginHost
 from koog.agent import load_agent
-from koog.journal import MemoryStore
+from koog.journal import MemoryStore, Store
 from koog_inspector._inspector import Inspector, announce
 
 
@@ -37,8 +36,12 @@ def create(host: PluginHost) -> click.Command:
         STORE_URL is such as sqlite:///agent.db. Without it, the agent's store is shown. If the
         environment sets KOOG_TOKEN, the page asks for it.
         """
-        source = _load(host, agent, store) if agent else store
-        if source is None:
+        source: AIAgent | Store
+        if agent:
+            source = _load(host, agent, store)
+        elif store is not None:
+            source = host.open_store(store)
+        else:
             raise click.UsageError("Name a store, such as sqlite:///agent.db, or pass --agent.")
         inspector = Inspector(source, host=host, token=os.environ.get("KOOG_TOKEN"))
 
@@ -48,7 +51,9 @@ def create(host: PluginHost) -> click.Command:
                 click.launch(url)
 
         async def serve() -> None:
-            async with source if isinstance(source, AIAgent) else nullcontext():
+            shown = source.sessions.store if isinstance(source, AIAgent) else source
+            await shown.require_existing()
+            async with source:
                 await inspector.serve(address=address, port=port, on_ready=ready)
 
         asyncio.run(serve())

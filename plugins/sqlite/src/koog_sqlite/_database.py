@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import asyncio
 import math
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import TypeVar
 from urllib.parse import parse_qsl, unquote
 
@@ -39,6 +42,7 @@ class Database:
     def __init__(self, url: str, component: str, migrations: Sequence[Sequence[str]]) -> None:
         file = _parse(url, component, migrations)
         self.path = file.path
+        self._file = file
         self._reader = Lane(file.connect, writes=False)
         self._writer = Lane(file.connect, writes=True)
 
@@ -50,6 +54,11 @@ class Database:
         """Commit all of `work` or none. It may be rolled back and run again."""
         return await self._run(self._writer, work)
 
+    async def require_existing(self) -> None:
+        """Raise `StoreError` unless the file has the component's tables. Nothing is created."""
+        with self._explained():
+            await asyncio.to_thread(self._file.require_existing)
+
     async def settle(self) -> None:
         """Wait for the writes that were asked for so far, even if their callers have left."""
         await self._writer.aclose()  # queued behind them, and needs no lock that could be refused
@@ -59,8 +68,14 @@ class Database:
         await self._writer.aclose()
 
     async def _run(self, lane: Lane, work: Callable[[sqlite3.Connection], T]) -> T:
-        try:
+        with self._explained():
             result: T = await lane.submit(work)
+        return result
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
         except (sqlite3.Error, OSError) as error:
             if _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
                 raise FormatError(
@@ -69,7 +84,6 @@ class Database:
                 ) from error
             advice = _ADVICE.get(_code(error), "")
             raise StoreError(f"Cannot use {self.path}: {error}. {advice}".rstrip()) from error
-        return result
 
 
 def encode_text(text: str) -> bytes:
@@ -109,6 +123,15 @@ class _File:
             connection.close()
             raise
         return connection
+
+    def require_existing(self) -> None:
+        if not os.path.isfile(self.path):
+            raise StoreError(f"There is no SQLite file at {self.path}. Check the path. {_FORM}")
+        # `rw` creates no database. `ro` would leave a WAL database's two side files behind.
+        uri = f"{Path(self.path).as_uri()}?mode=rw"
+        with closing(sqlite3.connect(uri, timeout=self.timeout, uri=True)) as connection:
+            if self._version(connection) == 0:
+                raise StoreError(f"{self.path} holds no Koog {self.component}. Check the path.")
 
     def _use_wal(self, connection: sqlite3.Connection) -> None:
         deadline = time.monotonic() + self.timeout

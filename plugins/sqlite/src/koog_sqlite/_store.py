@@ -109,6 +109,9 @@ class SQLiteStore(Store):
         deleting.add_done_callback(lambda _: lock.release())
         return await asyncio.shield(deleting)
 
+    async def require_existing(self) -> None:
+        await self._database.require_existing()
+
     async def aclose(self) -> None:
         await self._database.aclose()
 
