@@ -40,6 +40,7 @@ def _index_command(host: PluginHost) -> Any:
         """Index a folder of text and Markdown for the rag tool.
 
         Run it again to embed the files that changed, and to drop those that are gone.
+        --include and --exclude take patterns as in .gitignore, and may be repeated.
         """
         from koog_rag._command import run
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import stat
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 import attrs
 
 from koog.errors import ConfigError
+from koog_rag._patterns import Selection
 
 MARKDOWN = (".md", ".markdown", ".mdx")
 PATTERNS = tuple(f"*{suffix}" for suffix in (*MARKDOWN, ".txt", ".text", ".rst"))
@@ -40,7 +40,11 @@ class Listing:
 
 
 def scan(root: Path, include: Sequence[str], exclude: Sequence[str]) -> Listing:
-    listing, folders = Listing(), [""]
+    selection = Selection(include, exclude)
+    # The default patterns are kinds of file, so they do not take all of a folder called `a.md`.
+    by_name = tuple(include) == PATTERNS
+    listing = Listing()
+    folders = [""]
     while folders:
         folder = folders.pop()
         try:
@@ -53,16 +57,21 @@ def scan(root: Path, include: Sequence[str], exclude: Sequence[str]) -> Listing:
             continue
         for entry in entries:
             path = f"{folder}/{entry.name}".removeprefix("/")
-            if entry.name.startswith(".") or entry.name in _TOOLING or _matches(path, exclude):
+            if entry.name.startswith(".") or entry.name in _TOOLING:
                 continue
-            if entry.is_dir(follow_symlinks=False):
+            is_folder = entry.is_dir(follow_symlinks=False)
+            if selection.excludes(path, is_folder=is_folder):
+                continue
+            if is_folder:
                 folders.append(path)
             elif entry.is_symlink() and os.path.isdir(entry):
                 listing.skipped[path] = "a link to a folder"
-            elif not _matches(path, include):
+            elif not selection.includes(entry.name if by_name else path):
                 listing.skipped[path] = "not an included kind of file"
             elif entry.is_symlink() and not Path(os.path.realpath(entry)).is_relative_to(root):
                 listing.skipped[path] = "a link that leads out of the folder"
+            elif entry.is_symlink() and _leads_to_excluded(root, path, selection):
+                listing.skipped[path] = "a link to an excluded file"
             else:
                 listing.files.append(path)
     listing.files.sort()
@@ -85,7 +94,22 @@ def read(path: Path) -> str:
     raise NotText("binary, or not UTF-8; if it is text, save it as UTF-8")
 
 
-def _matches(path: str, patterns: Sequence[str]) -> bool:
-    names = path.lower(), path.lower().rpartition("/")[2]
-    plain = [each.lower().removeprefix("./").removeprefix("**/").rstrip("/") for each in patterns]
-    return any(fnmatchcase(name, pattern) for pattern in plain for name in names)
+def name_of(folder: str | os.PathLike[str]) -> str:
+    """Return the name as it was given, not as links resolve: `current` may point anywhere."""
+    return Path(os.path.abspath(folder)).name or "root"
+
+
+def is_another(indexed_from: str, folder: str | os.PathLike[str]) -> bool:
+    """Whether passages came from a different folder. One that is gone may have moved here."""
+    try:
+        return os.path.isdir(indexed_from) and not os.path.samefile(indexed_from, folder)
+    except FileNotFoundError:
+        return True
+
+
+def _leads_to_excluded(root: Path, link: str, selection: Selection) -> bool:
+    target = Path(os.path.realpath(root / link)).relative_to(root)
+    return any(
+        selection.excludes(each.as_posix(), is_folder=each != target)
+        for each in (target, *target.parents[:-1])
+    )

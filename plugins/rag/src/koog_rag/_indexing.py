@@ -66,7 +66,7 @@ async def index_folder(
         storage: The index.
         folder: Where the files are. Hidden files and folders are left out.
         name: What the folder is called in sources, and in the index. By default, its own name.
-        include: Patterns of the files to read. By default, text and Markdown.
+        include: Patterns, as in `.gitignore`, of the files to read. By default, text and Markdown.
         exclude: Patterns of the files and folders to leave out.
         metadata: Added to every passage, to filter by.
         chunk_size: The most characters in a passage.
@@ -85,8 +85,7 @@ async def index_folder(
         await storage.embedder.embed(["test"])  # a wrong key or model must not cost the old index
         await storage.store.clear()
     await storage.check()
-    # The name as it was given, not as links resolve: `current` may point at each new release.
-    own_name = await asyncio.to_thread(lambda: Path(os.path.abspath(folder)).name or "root")
+    own_name = await asyncio.to_thread(_folder.name_of, folder)
     reader = _Reader(root, name or own_name, chunk_size, extra)
     stored = await storage.store.metadata({"folder": reader.name})
     known = await asyncio.to_thread(reader.group, stored, is_named=name is not None)
@@ -136,7 +135,7 @@ class _Reader:
         files = defaultdict[str, dict[str, str]](dict)
         ours = {id: each for id, each in stored.items() if each.keys() >= _OWN_KEYS}
         for other in set() if is_named else {each["root"] for each in ours.values()}:
-            if os.path.isdir(other) and not os.path.samefile(other, self.root):
+            if _folder.is_another(other, self.root):
                 raise ConfigError(
                     f"The index already has a folder {self.name!r}, from {other}. Give this one a "
                     f"name: a new one to keep both, or {self.name!r} to replace the other."

@@ -11,6 +11,7 @@ from koog import PerLoop, PluginHost, Tool, ToolContext, ToolError, ToolSource, 
 from koog.errors import ConfigError
 from koog_rag._documents import Document, Where, filter_labels
 from koog_rag._embedders import LLMEmbedder
+from koog_rag._folder import is_another, name_of
 from koog_rag._indexing import index_folder
 from koog_rag._storage import EmbeddingStorage, SearchMode, check_mode
 from koog_rag._vector import check_count
@@ -26,7 +27,8 @@ class DocumentSearch(ToolSource):
 
     Args:
         storage: The index.
-        folder: A folder to bring the index up to date with, before the first run.
+        folder: A folder to bring the index up to date with, before the first run. The tool then
+            searches this folder alone, whatever else the index holds.
         name: The tool's name.
         description: What the model is told. Say what the documents are about.
         limit: The most passages in a result.
@@ -65,13 +67,21 @@ class DocumentSearch(ToolSource):
             wanted = where(context.deps) if callable(where) else where
             if callable(where) and wanted is None:  # a slip here must not open every document
                 raise ConfigError("The filter function returned None. Return {} to allow all.")
-            found = await storage.search(query, limit, 0, min_score, where=wanted, mode=mode)
+            if self._folder is not None:
+                wanted = _within(self._folder, wanted)
+            hits = await storage.search(query, limit, 0, min_score, where=wanted, mode=mode)
+            found = [each.document for each in hits]
+            if self._folder is not None:
+                found = await asyncio.to_thread(_only_from, [self._folder, self._root], found)
             if not found and not await storage.size():
                 raise ToolError("The index is empty. It must be built first, with `koog index`.")
-            return [_passage(each.document) for each in found] or "No passage matches."
+            return [_passage(each) for each in found] or "No passage matches."
 
         self._tool = tool(search, name=name, description=description, idempotent=True)
-        self._storage, self._folder, self._is_ready = storage, folder, False
+        self._storage = storage
+        self._folder = None if folder is None else os.path.abspath(os.path.expanduser(folder))
+        self._root = ""  # where the folder led when it was indexed, since a link may be moved
+        self._is_ready = False
         self._preparing = PerLoop(asyncio.Lock, lambda _: asyncio.sleep(0))
 
     async def tools(self) -> Sequence[Tool]:
@@ -90,9 +100,31 @@ class DocumentSearch(ToolSource):
     async def _prepare(self) -> None:
         await self._storage.check()
         if self._folder is not None:
+            self._root = await asyncio.to_thread(os.path.realpath, self._folder)
             report = await index_folder(self._storage, self._folder)
             for source, reason in report.skipped.items():
                 get_logger("rag").warning("a file was skipped", source=source, reason=reason)
+
+
+def _within(folder: str, where: Where | None) -> Where:
+    """Narrow a filter to one folder. If it names only other folders, nothing matches."""
+    filter_labels(where)
+    name = name_of(folder)
+    narrowed = dict(where or {})
+    wanted = narrowed.get("folder", name)
+    allowed = wanted if isinstance(wanted, list | tuple | set | frozenset) else [wanted]
+    narrowed["folder"] = [name] if name in allowed else []
+    return narrowed
+
+
+def _only_from(folders: Sequence[str], found: Sequence[Document]) -> list[Document]:
+    """An index knows folders by name, and another `docs` may have been indexed since this one."""
+    kept = []
+    for document in found:
+        indexed_from = str(document.metadata.get("root", ""))
+        if not all(is_another(indexed_from, folder) for folder in folders):
+            kept.append(document)
+    return kept
 
 
 def _passage(document: Document) -> dict[str, str]:
