@@ -5,10 +5,10 @@ import secrets
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from koog import ConfigError, ToolError
+from koog_files._exclude import Exclusions
 from koog_files._filesystem import FileSystem, missing, not_a_file, outside
 
 MAX_FILE_BYTES = 64 * 2**20
@@ -21,8 +21,7 @@ class LocalFileSystem(FileSystem):
 
     Args:
         root: The folder.
-        exclude: Glob patterns, in any letter case, for names or root-relative paths that are kept
-            out of reach, with all that is under them.
+        exclude: Patterns as in `.gitignore`, in any letter case, for what is kept out of reach.
     """
 
     def __init__(
@@ -35,7 +34,7 @@ class LocalFileSystem(FileSystem):
         if not os.path.isdir(folder := os.path.expanduser(root)):
             raise ConfigError(f"The root {os.path.abspath(folder)} is not a folder. Create it.")
         self._root = Path(os.path.realpath(folder))
-        self._exclude = [each.casefold().removeprefix("./").strip("/") for each in exclude]
+        self._exclude = Exclusions(exclude)
 
     def read(self, path: str) -> str:
         with _explained(path):
@@ -80,8 +79,9 @@ class LocalFileSystem(FileSystem):
                     with suppress(ToolError):  # what cannot be reached is not listed
                         if child.is_symlink():
                             self._locate(entry)
-                        if not self._is_excluded(entry):
-                            found.append(entry + "/" * child.is_dir(follow_symlinks=False))
+                        is_folder = child.is_dir(follow_symlinks=False)
+                        if not self._exclude.hides_entry(entry, is_folder=is_folder):
+                            found.append(f"{entry}/" if is_folder else entry)
             return sorted(found)
 
     def __repr__(self) -> str:
@@ -94,15 +94,17 @@ class LocalFileSystem(FileSystem):
         real = Path(os.path.realpath(self._root / path))
         if not real.is_relative_to(self._root) or real != Path(os.path.realpath(real)):
             raise outside(path)
-        relative = real.relative_to(self._root)
-        if any(self._is_excluded(p.as_posix()) for p in (relative, *relative.parents) if p.name):
+        # A link is private if its own name is excluded, or if what it leads to is.
+        as_named = Path(os.path.abspath(self._root / path))
+        if any(self._is_excluded(each) for each in {real, as_named}):
             raise ToolError(f"{path!r} is kept private by the `exclude` option of these tools.")
         return real
 
-    def _is_excluded(self, path: str) -> bool:
-        path = path.casefold()
-        name = path.rpartition("/")[2]
-        return any(fnmatchcase(name, each) or fnmatchcase(path, each) for each in self._exclude)
+    def _is_excluded(self, path: Path) -> bool:
+        if path == self._root or not path.is_relative_to(self._root):
+            return False
+        relative = path.relative_to(self._root).as_posix()
+        return self._exclude.hides(relative, is_folder=os.path.isdir(path))
 
 
 @contextmanager
