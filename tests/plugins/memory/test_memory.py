@@ -241,12 +241,42 @@ async def test_the_nodes_keep_one_block_in_the_transcript(tmp_path):
         assert [each.text for each in (await agent.session("s")).messages] == list("1a2b3c")
 
 
-async def test_an_agent_file_s_tools_and_interceptor_share_a_store(tmp_path):
-    options = """use = "memory"
-        store = "memory:shared"
+@pytest.mark.parametrize(
+    ("url", "is_shared"), [("memory:", False), ("memory://", False), ("memory:team", True)]
+)
+async def test_memories_share_facts_only_under_a_name(url, is_shared):
+    first = AgentMemory(url, owner="me")
+    second = AgentMemory(url, owner="me")
+    client = MockClient([call("remember_fact", concept="name", value="Ada"), "done"])
+    await AIAgent(client, model="mock:m", tools=[MemoryTools(first)]).run("Hi")
+    assert await values(first.provider, "me") == ["Ada"]
+    assert await values(second.provider, "me") == (["Ada"] if is_shared else [])
+
+
+async def test_the_calls_of_one_reply_see_each_other_s_facts():
+    class Slow(InMemoryProvider):
+        async def save(self, *arguments, **options):
+            await asyncio.sleep(0.02)
+            return await super().save(*arguments, **options)
+
+    fact = {"concept": "name", "value": "Ada"}
+    recall = call("recall_facts")
+    reply = [call("remember_fact", **fact), recall, call("forget_fact", **fact), recall]
+    tools = MemoryTools(AgentMemory(Slow(), owner="me"))
+    turn = await AIAgent(MockClient([reply, "done"]), model="mock:m", tools=[tools]).run_turn("Hi")
+    _, before, forgotten, after = turn.tool_results
+    assert "Ada" in before.output
+    assert not forgotten.is_error
+    assert "Ada" not in after.output
+
+
+@pytest.mark.parametrize("url", ["memory:", "memory:shared"])
+async def test_an_agent_file_s_tools_and_interceptor_share_a_store(tmp_path, url):
+    options = f"""use = "memory"
+        store = "{url}"
         owner = "me"
         scope = "agent:cook"
-        concepts = [{ keyword = "allergies", description = "Foods", fact_type = "Multiple" }]
+        concepts = [{{ keyword = "allergies", description = "Foods", fact_type = "Multiple" }}]
     """
     text = f'model = "mock:m"\n[[tools]]\n{options}\n[[interceptors]]\n{options}\nextract = false'
     (tmp_path / "agent.toml").write_text(text)

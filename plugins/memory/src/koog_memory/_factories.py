@@ -20,7 +20,12 @@ _providers: WeakKeyDictionary[PluginHost, dict[str, InMemoryProvider]] = WeakKey
 
 
 def store(host: PluginHost, url: str) -> InMemoryProvider:
-    """As with a database, tables that name the same URL share their facts."""
+    """`memory:` is a new store each time. One with a name, as in `memory:team`, is shared."""
+    name = url.partition(":")[2].strip("/")
+    return _shared(host, url) if name else InMemoryProvider()
+
+
+def _shared(host: PluginHost, url: str) -> InMemoryProvider:
     return _providers.setdefault(host, {}).setdefault(url, InMemoryProvider())
 
 
@@ -72,8 +77,10 @@ def _memory(
         return deps[owner_from] if isinstance(deps, Mapping) else getattr(deps, str(owner_from))
 
     known = getattr(MemorySubject, str(subject).upper(), None)
+    # An agent file's tools, nodes and interceptor have only the URL by which to find each other.
+    is_in_memory = str(store).lower() == "memory:"
     return AgentMemory(
-        store,
+        _shared(host, store) if is_in_memory else store,
         owner=from_deps if owner is None else owner,
         concepts=map(_concept, concepts),
         subject=known if isinstance(known, MemorySubject) else MemorySubject(subject),

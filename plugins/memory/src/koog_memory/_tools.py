@@ -14,9 +14,15 @@ from koog_memory._memory import AgentMemory
 
 class _MemoryTool(Tool):
     def __init__(
-        self, action: Callable[..., Awaitable[str]], description: str, schema: Mapping[str, Any]
+        self,
+        action: Callable[..., Awaitable[str]],
+        description: str,
+        schema: Mapping[str, Any],
+        *,
+        sequential: bool = False,
     ) -> None:
-        super().__init__(ToolDescriptor(action.__name__, description, schema), idempotent=True)
+        descriptor = ToolDescriptor(action.__name__, description, schema)
+        super().__init__(descriptor, idempotent=True, sequential=sequential)
         self._action = action
 
     async def execute(self, arguments: Mapping[str, Any], context: ToolContext) -> str:
@@ -46,11 +52,12 @@ class MemoryTools(ToolSource):
         entry = _wording.entry_schema(concepts)
         nothing = {"type": "object", "properties": {}, "additionalProperties": False}
         keep = f"Keep a fact for later conversations. The concepts:\n{_wording.catalogue(concepts)}"
+        erase = "Erase a fact, named by its concept and exact value."
         self._memory = memory
         self._tools = [
             _MemoryTool(recall_facts, "List the facts from earlier conversations.", nothing),
-            _MemoryTool(remember_fact, keep, entry),
-            _MemoryTool(forget_fact, "Erase a fact, named by its concept and exact value.", entry),
+            _MemoryTool(remember_fact, keep, entry, sequential=True),
+            _MemoryTool(forget_fact, erase, entry, sequential=True),
         ]
 
     async def tools(self) -> Sequence[Tool]:
