@@ -26,7 +26,7 @@ CHAT = {
 }
 EMBEDDINGS = {
     "openai_embeddings": "openai:text-embedding-3-small",
-    "google_embeddings": "google:gemini-embedding-001",
+    "google_embeddings": "google:gemini-embedding-2",
     "mistral_embeddings": "mistral:mistral-embed",
 }
 MODERATION = {

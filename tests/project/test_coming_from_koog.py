@@ -71,8 +71,8 @@ def test_no_row_of_the_same_names_is_passed_over():
         ("`koog.journal.Store`", "`koog.Store`", "koog.Store"),
         ("`koog.journal.Store`", "`koog.journal._store.Store`", "koog.journal._store.Store"),
         ("`a2a.types.Part.raw`", "`a2a.types.Part.bytes`", "a2a.types.Part.bytes"),
-        ('"openai:gpt-4o"', '"openai:gpt_4o"', "openai:gpt_4o"),
-        ('"openai:gpt-4o"', '"meta:gpt-4o"', "meta:gpt-4o"),
+        ('"openai:gpt-5.2"', '"openai:gpt_5_2"', "openai:gpt_5_2"),
+        ('"openai:gpt-5.2"', '"meta:gpt-5.2"', "meta:gpt-5.2"),
     ],
 )
 def test_a_wrong_name_is_found(right, mistake, reported):

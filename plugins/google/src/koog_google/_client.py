@@ -153,7 +153,7 @@ class GoogleClient(LLMClient):
 
     async def embed(self, texts: Sequence[str], model: LLModel) -> list[list[float]]:
         if not model.supports(LLMCapability.EMBED):
-            raise UnsupportedError(f"{model} makes no embeddings. Try google:gemini-embedding-001.")
+            raise UnsupportedError(f"{model} makes no embeddings. Try google:gemini-embedding-2.")
         if isinstance(texts, str):
             raise ConfigError("Give embed() a list of texts, not one text.")
         path, name = self._path(model, "batchEmbedContents"), f"models/{model.id}"
