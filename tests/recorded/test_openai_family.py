@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -46,13 +47,17 @@ def expected_of_chat(body):
                 calls.append([call["id"], call["function"]["name"], ""])
             calls[-1][2] += call["function"].get("arguments") or ""
     thinks = any(p.get("reasoning") or p.get("reasoning_content") for p in pieces)
+    if tagged := re.match(r"\s*<think>(.*?)</think>\s*", text, re.DOTALL):
+        text = text[tagged.end() :]
+        thinks = thinks or tagged[1].strip()
     return text, calls, usage, thinks
 
 
 def expected_of_responses(body):
     body = frames_of(body)[-1]["response"] if isinstance(body, str) else body
     items = body["output"]
-    text = "".join(c["text"] for i in items if i["type"] == "message" for c in i["content"])
+    said = [i for i in items if i["type"] == "message" and i.get("phase") != "commentary"]
+    text = "".join(c["text"] for i in said for c in i["content"])
     calls = [
         [i["call_id"], i["name"], i["arguments"]] for i in items if i["type"] == "function_call"
     ]

@@ -1,5 +1,6 @@
 import copy
 import warnings
+from dataclasses import dataclass
 
 import pytest
 from openai.types import EmbeddingCreateParams, ModerationCreateParams
@@ -137,6 +138,33 @@ async def test_a_schema_is_strict_only_where_that_loses_nothing(wire):
     }
     free = json_schema(dict[str, int])
     assert await form(free) == {"name": "s", "schema": free}
+
+
+@dataclass
+class Contact:
+    name: str
+    email: str | None = None
+
+
+def with_pattern(pattern):
+    code = {"type": "string", "pattern": pattern}
+    return {"type": "object", "properties": {"code": code}, "required": ["code"]}
+
+
+@pytest.mark.parametrize(
+    ("schema", "is_strict"),
+    [
+        (json_schema(Contact), True),
+        ({"type": "object", "properties": {"a": {"type": ["string", "null"]}}}, True),
+        ({"type": "object", "properties": {"a": {"type": "string"}}}, False),
+        (with_pattern("^(?:a|b)$"), True),
+        (with_pattern("^(?!0)"), False),
+        (with_pattern("(?<=a)b"), False),
+    ],
+)
+async def test_strict_mode_takes_a_nullable_field_and_no_lookaround(wire, schema, is_strict):
+    body = await sent(wire, Prompt(HELLO.messages, LLMParams(schema=Schema("s", schema))))
+    assert body["response_format"]["json_schema"].get("strict", False) is is_strict
 
 
 async def test_deepseek_has_a_json_mode_and_cannot_think_when_forced(wire):

@@ -16,7 +16,8 @@ from koog.prompt import (
     ToolCall,
     Usage,
 )
-from koog_openai._reading import Failure, Origin, read_usage, string
+from koog_openai._reading import Failure, Origin, read_arguments, read_usage, string
+from koog_openai._think_tags import split_thought
 
 REASONING_FIELDS = "reasoning_content", "reasoning"
 _FAILED = "error", "insufficient_system_resource", "network_error", "abort"
@@ -58,6 +59,13 @@ def decode_message(
     parts: list[MessagePart] = []
     if reasoning := _reasoning(message, thought, signature, origin.provider):
         parts.append(reasoning)
+    if origin.reads_think_tags:
+        is_cut_off = _REASONS.get(reason.lower()) is FinishReason.LENGTH
+        may_be_unclosed = is_cut_off or bool(message.get("tool_calls"))
+        tagged, text = split_thought(text, may_be_unclosed=may_be_unclosed)
+        if tagged and tagged.strip():
+            mark = ProviderData(origin.provider, {"tagged": True})
+            parts.append(Reasoning(tagged, provider_data=mark))
     refusal, audio = string(message.get("refusal")), message.get("audio") or {}
     if text := text + refusal + string(audio.get("transcript")):
         parts.append(Text(text))
@@ -114,7 +122,7 @@ def _call(call: Mapping[str, Any], origin: Origin) -> MessagePart:
     return ToolCall.parse(
         str(call.get("id") or ""),
         origin.names.real(string(function.get("name"))),
-        function.get("arguments"),
+        read_arguments(function.get("arguments")),
         provider_data=ProviderData(origin.provider, {"extra_content": extra}) if extra else None,
     )
 

@@ -12,6 +12,7 @@ from koog_openai._media import acceptor, chat_part
 from koog_openai._params import tuning_of
 from koog_openai._quirks import Quirks
 from koog_openai._schema import format_of, parameters_of
+from koog_openai._think_tags import join_thought
 
 _ACKNOWLEDGEMENT = b'{"role":"assistant","content":"OK."}'
 _SYSTEM, _USER = b'{"role":"system"', b'{"role":"user"'
@@ -178,6 +179,8 @@ def _reasoning(thought: str, data: Mapping[str, Any], text: str) -> dict[str, An
     """Reasoning goes back in the form in which it came."""
     if "reasoning_details" in data:
         return {"reasoning_details": data["reasoning_details"]}
+    if data.get("tagged"):
+        return {"content": join_thought(thought, text)}
     if data.get("field") == "thinking":
         chunk = {"type": "thinking", "thinking": [{"type": "text", "text": thought}]}
         if "signature" in data:

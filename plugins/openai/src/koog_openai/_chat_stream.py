@@ -10,6 +10,7 @@ from koog.prompt import Message
 from koog_openai._chat_calls import Calls
 from koog_openai._chat_reply import decode_message, reason_of, split_content, thought_of
 from koog_openai._reading import Failure, Origin, read_usage, string
+from koog_openai._think_tags import ThoughtSplitter
 
 _GROWING = {"reasoning.text": "text", "reasoning.summary": "summary"}
 
@@ -21,6 +22,7 @@ class ChatStream:
         self.is_finished = False
         self._origin = origin
         self._texts: defaultdict[str, list[str]] = defaultdict(list)
+        self._splitter = ThoughtSplitter(reads_tags=origin.reads_think_tags)
         self._calls = Calls(origin.names)
         self._details: list[tuple[dict[str, Any], list[str]]] = []
         self._audio: list[bytes] = []
@@ -46,7 +48,7 @@ class ChatStream:
             if len(delta) == 1 and type(token := delta.get("content")) is str:  # nearly all are
                 if token:
                     self._texts["text"].append(token)
-                    chunks.append(TextDelta(token))
+                    chunks += self._splitter.feed(token)
             else:
                 self._read(delta, chunks)
         return chunks
@@ -80,8 +82,11 @@ class ChatStream:
             if token:
                 self._texts[name].append(token)
                 chunks.append(ReasoningDelta(token))
+        if text:
+            self._texts["text"].append(text)
+            chunks += self._splitter.feed(text)
         spoken, refusal = string(audio.get("transcript")), string(delta.get("refusal"))
-        for token, name in (text, "text"), (refusal, "refusal"), (spoken, "transcript"):
+        for token, name in (refusal, "refusal"), (spoken, "transcript"):
             if token:
                 self._texts[name].append(token)
                 chunks.append(TextDelta(token))

@@ -21,15 +21,17 @@ from koog.llm import (
     LLMProvider,
     ModerationResult,
     StreamChunk,
+    TextDelta,
     ToolNames,
     read_catalogue,
     warn,
 )
 from koog.prompt import Message, Prompt
 from koog.tools import ToolDescriptor
-from koog_openai import _chat_reply, _services
+from koog_openai import _chat_reply, _routing, _services
 from koog_openai._chat_request import chat_encoder
 from koog_openai._chat_stream import ChatStream
+from koog_openai._generations import family_of, fit_params
 from koog_openai._quirks import Quirks
 from koog_openai._reading import Failure, Origin
 from koog_openai._responses_reply import decode_response
@@ -52,8 +54,7 @@ class OpenAiCompatibleClient(LLMClient):
         transport: An httpx async transport to use instead of our pool.
         quirks: How the server departs from plain Chat Completions.
         catalogue: The known models by id, or a TOML file for `read_catalogue`.
-        api: `"chat"` or `"responses"`. By default the catalogue picks, and an unknown model gets
-            Chat Completions.
+        api: `"chat"` or `"responses"`. By default the model and the address decide.
     """
 
     def __init__(
@@ -87,12 +88,26 @@ class OpenAiCompatibleClient(LLMClient):
             timeout=timeout,
             transport=transport,
         )
+        self._is_openais_own = _routing.is_openais_own(self._endpoint.base_url)
 
     @property
     def catalogue(self) -> Mapping[str, LLModel]:
         if isinstance(self._catalogue, Mapping):
             return self._catalogue
         return MappingProxyType(_read_catalogue(self.provider, os.fspath(self._catalogue)))
+
+    def model(self, id: str) -> LLModel:
+        """Return the catalogue's model. A dated snapshot has its family's entry."""
+        family = self.catalogue.get(family_of(id))
+        if id in self.catalogue or family is None:
+            return super().model(id)
+        capabilities = family.capabilities
+        if _routing.has_only_responses(family) and not self._is_openais_own:
+            # A gateway serves ids that the catalogue does not list through Chat Completions.
+            capabilities = frozenset(
+                [*(capabilities or ()), LLMCapability.OPENAI_ENDPOINT_COMPLETIONS]
+            )
+        return attrs.evolve(family, id=id, capabilities=capabilities)
 
     async def execute(
         self, prompt: Prompt, model: LLModel, tools: Sequence[ToolDescriptor] = ()
@@ -102,7 +117,8 @@ class OpenAiCompatibleClient(LLMClient):
     async def execute_multiple(
         self, prompt: Prompt, model: LLModel, tools: Sequence[ToolDescriptor] = ()
     ) -> list[Message]:
-        if self._uses_responses(model) or not model.supports(LLMCapability.MULTIPLE_CHOICES):
+        uses_responses = self._uses_responses(prompt, model, tools)
+        if uses_responses or not model.supports(LLMCapability.MULTIPLE_CHOICES):
             return await super().execute_multiple(prompt, model, tools)
         replies = await self._complete(prompt, model, tools)
         wanted = prompt.params.number_of_choices or 1
@@ -117,12 +133,14 @@ class OpenAiCompatibleClient(LLMClient):
         path, body = self._encode(prompt, model, tools, stream=True)
         origin = self._origin(prompt, model, tools)
         decoder = ResponsesStream(origin) if path == "/responses" else ChatStream(origin)
+        has_told_text = False
         try:
             # The body is read to its end, for the usage and so that the connection is used again.
             with self._endpoint.decoding():
                 async with aclosing(self._endpoint.events(path, body)) as frames:
                     async for frame in frames:
                         for chunk in decoder.feed(frame):
+                            has_told_text = has_told_text or isinstance(chunk, TextDelta)
                             yield chunk
         except Failure as failure:
             raise self._endpoint.error(failure.body) from None
@@ -132,6 +150,9 @@ class OpenAiCompatibleClient(LLMClient):
         if not decoder.is_finished:
             raise ProviderUnavailable(f"{self._endpoint.base_url} broke off its reply.")
         reply = self._decode(decoder.message)
+        _check_for_unparsed_call(reply, tools)
+        if reply.text and not has_told_text:  # it looked like reasoning, but no answer followed
+            yield TextDelta(reply.text)
         if reply.usage:
             yield reply.usage
         yield Finish(reply.finish_reason or "", reply)
@@ -172,15 +193,18 @@ class OpenAiCompatibleClient(LLMClient):
         path, request = self._encode(prompt, model, tools, stream=False)
         body = await self._endpoint.request(path, request)
         decode = decode_response if path == "/responses" else _chat_reply.decode_reply
-        return self._decode(decode, body, self._origin(prompt, model, tools))
+        replies = self._decode(decode, body, self._origin(prompt, model, tools))
+        _check_for_unparsed_call(replies[0], tools)
+        return replies
 
-    def _uses_responses(self, model: LLModel) -> bool:
-        if self._api or not model.capabilities:
+    def _uses_responses(
+        self, prompt: Prompt, model: LLModel, tools: Sequence[ToolDescriptor]
+    ) -> bool:
+        if self._api:
             return self._api == "responses"
-        return (
-            LLMCapability.OPENAI_ENDPOINT_RESPONSES in model.capabilities
-            and LLMCapability.OPENAI_ENDPOINT_COMPLETIONS not in model.capabilities
-        )
+        if _routing.has_only_responses(model):
+            return True
+        return self._is_openais_own and _routing.prefers_responses(prompt, model, tools)
 
     def _encode(
         self, prompt: Prompt, model: LLModel, tools: Sequence[ToolDescriptor], *, stream: bool
@@ -189,12 +213,16 @@ class OpenAiCompatibleClient(LLMClient):
             model.supports(LLMCapability.EMBED) or model.supports(LLMCapability.MODERATION)
         ):
             raise UnsupportedError(f"{model} is not a chat model. `koog models` lists those.")
-        if self._uses_responses(model):
+        params = fit_params(prompt.params, model)
+        if params is not prompt.params:
+            prompt = attrs.evolve(prompt, params=params)
+        if self._uses_responses(prompt, model, tools):
             return "/responses", self._responses.encode(prompt, model, tools, stream=stream)
         return "/chat/completions", self._chat.encode(prompt, model, tools, stream=stream)
 
     def _origin(self, prompt: Prompt, model: LLModel, tools: Sequence[ToolDescriptor]) -> Origin:
         origin = Origin(self.provider.id, str(model), ToolNames(tools))
+        origin.reads_think_tags = not self._is_openais_own
         params = prompt.params
         if audio := params.additional_properties.get("audio") or getattr(params, "audio", None):
             origin.audio_format = audio.get("format", origin.audio_format)
@@ -213,6 +241,20 @@ def _one_choice(prompt: Prompt, what: str) -> Prompt:
         return prompt
     warn("number_of_choices", wanted, f"{what} gives one choice")
     return attrs.evolve(prompt, params=attrs.evolve(prompt.params, number_of_choices=None))
+
+
+def _check_for_unparsed_call(reply: Message, tools: Sequence[ToolDescriptor]) -> None:
+    """Warn of a call that came as text. It is not run, since the model may only be quoting one."""
+    if not tools or reply.tool_calls:
+        return
+    text = reply.text.strip()
+    if text.startswith("<tool_call>") and text.endswith("</tool_call>"):
+        warn(
+            "tools",
+            "…",
+            f"the server does not parse the calls of {reply.model}, and sent one as text. "
+            "Turn on its tool parser (llama.cpp: --jinja; vLLM: --tool-call-parser)",
+        )
 
 
 def _require(model: LLModel, capability: LLMCapability, kind: str) -> None:

@@ -1,5 +1,6 @@
 """What every decoder needs."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,6 +18,8 @@ class Origin:
     model: str
     names: ToolNames
     audio_format: str = "wav"
+    reads_think_tags: bool = False
+    """Whether the server may leave the model's reasoning in the text."""
 
 
 class Failure(Exception):
@@ -33,6 +36,17 @@ def string(value: Any) -> str:
     if not isinstance(value, str):
         raise TypeError(f"expected text, not {type(value).__name__}")
     return value
+
+
+def read_arguments(arguments: Any) -> Any:
+    """Undo the second encoding that some servers give a call's JSON."""
+    if not (isinstance(arguments, str) and arguments.lstrip().startswith('"')):
+        return arguments
+    try:
+        inner = json.loads(arguments)
+    except ValueError:
+        return arguments  # `ToolCall.parse` tells the model what is wrong with it
+    return inner if inner.lstrip().startswith("{") else arguments
 
 
 def read_usage(usage: Mapping[str, Any] | None) -> Usage | None:

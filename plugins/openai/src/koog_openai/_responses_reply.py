@@ -16,7 +16,7 @@ from koog.prompt import (
     Text,
     ToolCall,
 )
-from koog_openai._reading import Failure, Origin, read_usage, string
+from koog_openai._reading import Failure, Origin, read_arguments, read_usage, string
 
 
 def decode_response(body: Any, origin: Origin) -> list[Message]:
@@ -28,6 +28,7 @@ def decode_response(body: Any, origin: Origin) -> list[Message]:
     if not isinstance(items, list):
         raise TypeError("its output is not a list")
     parts = [part for item in items if (part := _part(item, origin))]
+    parts = _with_commentary_apart(parts, origin.provider)
     contents = [each for item in items if item["type"] == "message" for each in item["content"]]
     reason = FinishReason.STOP
     if any(each.get("refusal") for each in contents):
@@ -38,6 +39,19 @@ def decode_response(body: Any, origin: Origin) -> list[Message]:
     elif any(isinstance(part, ToolCall) for part in parts):
         reason = FinishReason.TOOL_CALLS
     return [Message(Role.ASSISTANT, parts, reason, read_usage(body.get("usage")), origin.model)]
+
+
+def _with_commentary_apart(parts: list[MessagePart], provider: str) -> list[MessagePart]:
+    """Make reasoning of what the model says on its way, unless it says and does nothing else."""
+    apart = [_as_reasoning_if_commentary(part, provider) for part in parts]
+    has_more = any(isinstance(part, Text | ToolCall | Attachment) for part in apart)
+    return apart if has_more else parts
+
+
+def _as_reasoning_if_commentary(part: MessagePart, provider: str) -> MessagePart:
+    if isinstance(part, Text) and (part.data_for(provider) or {}).get("phase") == "commentary":
+        return Reasoning(part.text, provider_data=part.provider_data)
+    return part
 
 
 def _part(item: Mapping[str, Any], origin: Origin) -> MessagePart | None:
@@ -55,7 +69,7 @@ def _part(item: Mapping[str, Any], origin: Origin) -> MessagePart | None:
             return ToolCall.parse(
                 string(item.get("call_id")),
                 origin.names.real(string(item.get("name"))),
-                item.get("arguments"),
+                read_arguments(item.get("arguments")),
                 provider_data=ours(keep("id", "namespace")),
             )
         case "reasoning":

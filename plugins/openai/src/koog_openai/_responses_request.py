@@ -5,7 +5,17 @@ from functools import lru_cache
 from typing import Any
 
 from koog.llm import LLMCapability, LLModel, ToolNames, adapt_prompt, dump_json, warn
-from koog.prompt import Attachment, LLMParams, Message, Prompt, Role, Text, ToolCall, ToolResult
+from koog.prompt import (
+    Attachment,
+    LLMParams,
+    Message,
+    Prompt,
+    Reasoning,
+    Role,
+    Text,
+    ToolCall,
+    ToolResult,
+)
 from koog.tools import ToolDescriptor
 from koog_openai._body import ToolCache, add_extras, assemble, output_of, text_only
 from koog_openai._media import acceptor, responses_part
@@ -40,14 +50,19 @@ class ResponsesEncoder:
             body["include"] = ["reasoning.encrypted_content"]
         if stream:
             body["stream"] = True
-        add_extras(body, prompt.params.additional_properties)
+        extras = prompt.params.additional_properties
+        add_extras(body, {name: value for name, value in extras.items() if name not in _NESTED})
         encode = self._message
         items = filter(None, [message.encoded(self, encode) for message in prompt.messages])
         return assemble(body, b"input", items, self._tools.encode(tools))
 
     def _settings(self, params: LLMParams) -> dict[str, Any]:
         body: dict[str, Any] = {}
-        for name, value in tuning_of(params, self._quirks.params).items():
+        tuning = tuning_of(params, self._quirks.params)
+        # These may come under their Chat Completions names, as they do from an agent file.
+        extras = params.additional_properties
+        tuning |= {name: extras[name] for name in _NESTED if name in extras}
+        for name, value in tuning.items():
             if name in _CHAT_ONLY:
                 warn(name, value, "the Responses API does not take it")
             elif name in _NESTED:
@@ -94,6 +109,8 @@ class ResponsesEncoder:
             known = {key: data[key] for key in ("phase", "namespace") if key in data}
             if has_reasoned and "id" in data:
                 known["id"] = data["id"]
+            if isinstance(part, Reasoning) and "phase" in data:  # commentary came as a message
+                part = Text(part.text)
             if isinstance(part, ToolCall):
                 items.append({**self._call(part), **known})
             elif "item" in data:

@@ -21,13 +21,15 @@ class ResponsesStream:
         self._has_arguments: list[bool] = []
         self._open: int | None = None
         self._summary: Any = None
+        self._is_commentary = False
 
     def feed(self, frame: Any) -> list[StreamChunk]:
         if frame is None:
             return []
         match frame.get("type"):
             case "response.output_text.delta" | "response.refusal.delta":
-                return [TextDelta(token)] if (token := string(frame["delta"])) else []
+                if token := string(frame["delta"]):
+                    return [ReasoningDelta(token) if self._is_commentary else TextDelta(token)]
             case "response.reasoning_summary_text.delta" | "response.reasoning_text.delta":
                 place = frame.get("item_id"), frame.get("summary_index")
                 gap = "\n\n" if place[1] and place != self._summary else ""
@@ -38,7 +40,10 @@ class ResponsesStream:
                     return self._arguments(number, frame["delta"])
             case "response.output_item.added" if frame["item"]["type"] == "function_call":
                 return self._begin(frame["item"])
+            case "response.output_item.added" if frame["item"]["type"] == "message":
+                self._is_commentary = frame["item"].get("phase") == "commentary"
             case "response.output_item.done":
+                self._is_commentary = False
                 self._items.append(item := frame["item"])
                 if item["type"] == "function_call":
                     return self._end(item)

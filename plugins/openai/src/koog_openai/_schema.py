@@ -35,6 +35,7 @@ _STRICT_FORMATS = (
     None,
     *["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"],
 )
+_LOOKAROUND = re.compile(r"\(\?<?[=!]")
 
 
 class _NotStrict(Exception):
@@ -66,6 +67,7 @@ def _tighten(schema: Any) -> dict[str, Any]:
         not tight.keys() <= _STRICT_KEYWORDS
         or not tight.keys() & {"type", "anyOf", "$ref"}
         or tight.get("format") not in _STRICT_FORMATS
+        or _LOOKAROUND.search(tight.get("pattern", ""))
     ):
         raise _NotStrict
     if "$ref" in tight:
@@ -85,12 +87,19 @@ def _tighten(schema: Any) -> dict[str, Any]:
 
 
 def _close(schema: dict[str, Any]) -> None:
-    """Require every property. One with a default loses nothing by that: the model can give it."""
+    """Require every property, if the model can still say of each optional one that it has none."""
     properties = schema.get("properties", {})
     if schema.get("additionalProperties", not properties) is not False:
         raise _NotStrict
     schema["properties"] = {name: _tighten(each) for name, each in properties.items()}
     required = set(schema.get("required", ()))
-    if any(name not in required and "default" not in each for name, each in properties.items()):
+    if any(name not in required and not _has_a_blank(each) for name, each in properties.items()):
         raise _NotStrict
     schema |= {"required": list(properties), "additionalProperties": False}
+
+
+def _has_a_blank(schema: Mapping[str, Any]) -> bool:
+    """Whether a default or null can stand for a value that is left out."""
+    if "default" in schema or "null" in schema.get("type", ()):
+        return True
+    return any(each.get("type") == "null" for each in schema.get("anyOf", ()))
