@@ -329,3 +329,109 @@ async def test_a_request_can_be_made_and_read_without_the_client(wire, options):
 def test_what_is_not_a_reply_is_refused(body):
     with pytest.raises(errors.ResponseError, match="not a reply"):
         from_anthropic_response(body)
+
+
+def budget(tokens):
+    return {"type": "enabled", "budget_tokens": tokens}
+
+
+@pytest.mark.parametrize(
+    ("model", "asked", "thinking", "effort"),
+    [
+        ("claude-opus-4-7", {"thinking": 2048}, {"type": "adaptive"}, None),
+        ("claude-opus-7", {"thinking": 2048}, {"type": "adaptive"}, None),
+        ("claude-haiku-4-5-20251001", {"thinking": "adaptive"}, budget(4096), None),
+        ("claude-haiku-4-5", {"thinking": "adaptive", "max_tokens": 500}, None, None),
+        ("claude-sonnet-5-5", {"thinking": "disabled"}, {"type": "between_tools"}, None),
+        ("claude-opus-5-5", {"thinking": "disabled", "effort": "max"}, None, "max"),
+        ("claude-fable-5", {"thinking": "between_tools"}, None, None),
+        ("claude-haiku-4-5", {"effort": "low"}, None, None),
+        ("claude-sonnet-4-6", {"effort": "xhigh"}, None, "high"),
+        ("claude-opus-5", {"thinking": "disabled", "effort": "max"}, {"type": "disabled"}, "high"),
+    ],
+)
+async def test_a_setting_that_the_model_refuses_becomes_the_nearest(
+    send, model, asked, thinking, effort
+):
+    with pytest.warns(UserWarning, match=model) as caught:
+        body = await send(AnthropicParams(**asked), model=model)
+    assert len(caught) == 1
+    assert body.get("thinking") == thinking
+    assert body.get("output_config", {}).get("effort") == effort
+
+
+@pytest.mark.parametrize(
+    ("model", "mode", "sent"),
+    [
+        ("claude-opus-4-6", 2048, budget(2048)),
+        ("claude-haiku-5-5", "disabled", {"type": "disabled"}),
+        ("another-vendors-5-5", 2048, budget(2048)),
+    ],
+)
+async def test_a_setting_that_the_model_takes_is_left_alone(send, model, mode, sent):
+    body = await send(AnthropicParams(thinking=mode, effort="high"), model=model)
+    assert (body["thinking"], body["output_config"]) == (sent, {"effort": "high"})
+
+
+@pytest.mark.parametrize(
+    ("field", "is_required", "most"),
+    [
+        ({"type": ["string", "null"]}, True, 16),
+        ({"anyOf": [{"type": "string"}, {"type": "integer"}]}, True, 16),
+        ({"type": "string"}, False, 24),
+    ],
+)
+async def test_a_schema_past_claudes_limits_is_stated_in_words(
+    wire, client, field, is_required, most
+):
+    async def request_with(count):
+        fields = {f"field_{number}": field for number in range(count)}
+        row = {"type": "object", "properties": fields, "required": [*fields] * is_required}
+        rows = {"rows": {"type": "array", "items": row}}
+        wire.add(said('{"rows": []}'))
+        output = {"type": "object", "properties": rows, "required": ["rows"]}
+        assert await AIAgent(client, model="anthropic:m").run("Go.", output=output) == {"rows": []}
+        return wire.requests[-1].json
+
+    assert "format" in (await request_with(most))["output_config"]
+    with pytest.warns(UserWarning, match=f"more than {most}"):
+        body = await request_with(most + 1)
+    assert "output_config" not in body
+    assert f"field_{most}" in body["system"][0]["text"]
+
+
+CODE = LLMParams(
+    additional_properties={"tools": [{"type": "code_execution_20260120", "name": "code_execution"}]}
+)
+
+
+def container(year=2999):
+    return {"id": "container_1", "expires_at": f"{year}-01-01T00:00:00.5Z"}
+
+
+@pytest.mark.parametrize(
+    ("params", "year", "sent"),
+    [(CODE, 2999, "container_1"), (CODE, 2020, None), (None, 2999, None)],
+)
+async def test_a_container_goes_back_while_it_can_be_used(send, params, year, sent):
+    reply = from_anthropic_response(said("Saved.") | {"container": container(year)})
+    body = await send(params, messages=[HI, Message.from_json(reply.to_json()), HI])
+    assert body.get("container") == sent
+    assert body["messages"][1]["content"] == [{"type": "text", "text": "Saved."}]
+
+
+async def test_a_paused_stream_goes_on_in_its_container(wire, client):
+    paused = {"stop_reason": "pause_turn", "container": container()}
+    start = {"type": "content_block_start", "index": 0, "content_block": SEARCH}
+    wire.add(sse(start, {"type": "message_delta", "delta": paused}), streamed("Done."))
+    async for _ in client.stream(Prompt([HI]), client.model("m")):
+        pass
+    assert [each.json.get("container") for each in wire.requests] == [None, "container_1"]
+
+
+async def test_a_container_that_is_gone_does_not_end_the_conversation(wire, send):
+    reply = from_anthropic_response(said("Saved.") | {"container": container()})
+    wire.add(rejected("Container not found."))
+    with pytest.warns(UserWarning, match="it is gone"):
+        await send(CODE, messages=[HI, reply, HI])
+    assert [each.json.get("container") for each in wire.requests] == ["container_1", None]

@@ -97,7 +97,7 @@ async def test_tuning(send):
     [declared] = functions["functionDeclarations"]
     assert (declared["parametersJsonSchema"], search) == ({"type": "object"}, {"googleSearch": {}})
     choice = {"mode": "ANY", "allowedFunctionNames": [declared["name"]]}
-    assert body["toolConfig"] == {"functionCallingConfig": choice}
+    assert body["toolConfig"]["functionCallingConfig"] == choice
 
 
 async def test_thinking_budgets(send):
@@ -216,3 +216,47 @@ async def test_embeddings(wire, client):
         await client.embed(["1"], client.model("gemini-2.5-pro"))
     with pytest.raises(errors.UnsupportedError):
         await client.execute(Prompt([HI]), model)
+
+
+@pytest.mark.parametrize(
+    ("model", "asked", "sent"),
+    [
+        ("gemini-3.7-flash", "minimal", "low"),
+        ("gemini-3.1-pro-preview", "minimal", "low"),
+        ("gemini-4-neon", "minimal", "low"),
+        ("gemini-3.8-flash", "xhigh", "high"),
+    ],
+)
+async def test_a_level_that_the_model_lacks_becomes_the_nearest(send, model, asked, sent):
+    with pytest.warns(UserWarning, match=f"gets {sent} instead"):
+        body = await send(GoogleParams(thinking=asked), model=model)
+    assert body["generationConfig"]["thinkingConfig"] == {"thinkingLevel": sent.upper()}
+
+
+@pytest.mark.parametrize(
+    ("model", "level"), [("gemini-3.6-flash", "minimal"), ("gemini-4-neon", "xhigh")]
+)
+async def test_a_level_that_the_model_has_is_left_alone(send, model, level):
+    body = await send(GoogleParams(thinking=level), model=model)
+    assert body["generationConfig"]["thinkingConfig"] == {"thinkingLevel": level.upper()}
+
+
+async def test_gemini_3_is_asked_for_one_choice(wire, client):
+    wire.add(said("Hello."))
+    prompt = Prompt([HI], LLMParams(number_of_choices=2))
+    with pytest.warns(UserWarning, match="one choice"):
+        await client.execute_multiple(prompt, client.model("gemini-3.5-flash"))
+    assert "generationConfig" not in wire.requests[0].json
+
+
+@pytest.mark.parametrize(
+    ("model", "tools", "config"),
+    [
+        ("gemini-3.5-flash", [TOOL], {"includeServerSideToolInvocations": True}),
+        ("gemini-3.5-flash", [], None),
+        ("gemini-2.5-flash-lite", [TOOL], None),
+    ],
+)
+async def test_googles_tools_beside_functions_are_declared_as_such(send, model, tools, config):
+    params = LLMParams(additional_properties={"tools": [{"googleSearch": {}}]})
+    assert (await send(params, model=model, tools=tools)).get("toolConfig") == config

@@ -19,6 +19,7 @@ from koog import (
 )
 from koog.errors import ConfigError, ResponseError, UnsupportedError
 from koog.tools import json_schema
+from koog_alibaba import AlibabaParams
 from koog_deepseek import DeepSeekParams
 from koog_mistral import MistralParams
 from koog_openai import OpenAIParams
@@ -165,6 +166,16 @@ def with_pattern(pattern):
 async def test_strict_mode_takes_a_nullable_field_and_no_lookaround(wire, schema, is_strict):
     body = await sent(wire, Prompt(HELLO.messages, LLMParams(schema=Schema("s", schema))))
     assert body["response_format"]["json_schema"].get("strict", False) is is_strict
+
+
+@pytest.mark.parametrize(
+    ("asked", "thinks", "choice"), [(True, True, None), (None, False, "required")]
+)
+async def test_qwen_is_not_forced_while_it_thinks(wire, asked, thinks, choice):
+    prompt = Prompt(HELLO.messages, AlibabaParams(enable_thinking=asked, tool_choice="required"))
+    with pytest.warns(UserWarning, match="forced"):
+        body = await sent(wire, prompt, "alibaba", "qwen3.7-plus", TOOLS)
+    assert (body["enable_thinking"], body.get("tool_choice")) == (thinks, choice)
 
 
 async def test_deepseek_has_a_json_mode_and_cannot_think_when_forced(wire):

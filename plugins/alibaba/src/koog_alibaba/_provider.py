@@ -1,12 +1,16 @@
 """How Alibaba's Model Studio (DashScope) departs from Chat Completions."""
 
+import re
 from pathlib import Path
+from typing import Any
 
 import attrs
 
-from koog.llm import LLMProvider
+from koog.llm import LLModel, LLMProvider, warn
 from koog.prompt import LLMParams
 from koog_openai import Quirks, client_factory
+
+_THINKS_BY_DEFAULT = re.compile(r"qwen(3\.[5-9]|[4-9])")
 
 
 @attrs.frozen(kw_only=True)
@@ -22,6 +26,17 @@ class AlibabaParams(LLMParams):
     enable_search: bool | None = None
 
 
+def _adjust(body: dict[str, Any], model: LLModel) -> None:
+    """A model that is thinking refuses to be forced to call a tool."""
+    if body.get("tool_choice") in (None, "auto", "none"):
+        return
+    if body.get("enable_thinking"):
+        warn("tool_choice", body.pop("tool_choice"), f"{model} cannot be forced while it thinks")
+    elif "enable_thinking" not in body and _THINKS_BY_DEFAULT.match(model.id):
+        body["enable_thinking"] = False
+        warn("enable_thinking", "default", f"{model} cannot think when a tool call is forced")
+
+
 client = client_factory(
     LLMProvider("alibaba", "Alibaba"),
     Quirks(
@@ -32,6 +47,7 @@ client = client_factory(
         edit_part=lambda part: part if part["type"] in ("text", "image_url") else None,
         params=AlibabaParams,
         lacks=("speculation",),
+        adjust=_adjust,
         embedding_batch=10,
         moderation=False,
     ),

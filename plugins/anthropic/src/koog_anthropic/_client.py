@@ -12,7 +12,7 @@ from typing import Any, Literal
 import attrs
 
 from koog import LLMClient, LLModel, LLMProvider, Message, Prompt, Role, ToolDescriptor, Usage
-from koog.errors import ConfigError, ProviderUnavailable, RequestRejected
+from koog.errors import ConfigError, ProviderError, ProviderUnavailable, RequestRejected
 from koog.llm import Endpoint, Finish, StreamChunk, ToolNames, dump_json, read_catalogue, warn
 from koog_anthropic._decode import decode_reply
 from koog_anthropic._encode import adapt, encode_settings
@@ -110,13 +110,14 @@ class AnthropicClient(LLMClient):
         prompt = adapt(prompt, model, tools, sampling=self._is_older)
         settings = encode_settings(prompt, model, tools)
         settings["stream"] = live or settings["max_tokens"] > _MAX_UNSTREAMED_TOKENS
-        rest, names = dump_json(settings)[1:], ToolNames(tools)
+        names = ToolNames(tools)
+        picks_container = "container" not in prompt.params.additional_properties
         pieces: list[Message] = []
         blocks: list[Any] = []
         fresh_start = False
         while len(pieces) < _MAX_REQUESTS:
             messages = encode_messages(prompt.messages, fresh_start=fresh_start, paused=blocks)
-            body = b'{"messages":%s,%s' % (messages, rest)
+            body = b'{"messages":%s,%s' % (messages, dump_json(settings)[1:])
             decoder = StreamDecoder(names, sum(len(piece.tool_calls) for piece in pieces))
             delivered = bool(pieces)
             try:
@@ -128,12 +129,21 @@ class AnthropicClient(LLMClient):
                                 yield chunk
                 else:
                     wire = await self._endpoint.request(self._path, body)
-            except RequestRejected as error:
-                if fresh_start or delivered or not _STALE_THINKING.search(str(error)):
+            except ProviderError as error:
+                if delivered:
                     raise
-                # A signature covers what came before it, which compaction or new tools may change.
-                warn("reasoning", "…", f"{model} no longer accepts its earlier thinking")
-                fresh_start = True
+                if _is_about_thinking(error) and not fresh_start:
+                    # A signature covers what came before, which compaction or new tools may change.
+                    warn("reasoning", "…", f"{model} no longer accepts its earlier thinking")
+                    fresh_start = True
+                elif (
+                    picks_container
+                    and "container" in settings
+                    and "container" in str(error).lower()
+                ):
+                    warn("container", settings.pop("container"), "it is gone, and so are its files")
+                else:
+                    raise
                 continue
             with self._endpoint.decoding():
                 wire = decoder.reply() if settings["stream"] else self._checked(wire)
@@ -141,6 +151,8 @@ class AnthropicClient(LLMClient):
             if wire.get("stop_reason") != "pause_turn":
                 break
             blocks += wire["content"]
+            if wire.get("container"):  # the paused turn goes on where it began
+                settings["container"] = wire["container"]["id"]
         parts = [*[FRESH_START] * fresh_start, *[part for each in pieces for part in each.parts]]
         counted = [piece.usage for piece in pieces if piece.usage]
         usage, reason = sum(counted, Usage()) if counted else None, str(pieces[-1].finish_reason)
@@ -164,6 +176,10 @@ class AnthropicClient(LLMClient):
         if wire.get("error"):
             raise self._endpoint.error(wire)
         return wire
+
+
+def _is_about_thinking(error: ProviderError) -> bool:
+    return isinstance(error, RequestRejected) and bool(_STALE_THINKING.search(str(error)))
 
 
 @cache

@@ -8,6 +8,7 @@ from koog import Message, Role, ToolCall, Usage
 from koog.errors import ResponseError
 from koog.llm import ToolNames
 from koog.prompt import FinishReason, MessagePart, Opaque, ProviderData, Reasoning, Text
+from koog_anthropic._container import container_part
 from koog_anthropic._messages import PROVIDER
 
 _REASONS = {
@@ -30,6 +31,8 @@ def decode_reply(reply: Mapping[str, Any], names: ToolNames) -> Message:
             retryable=True,
         )
     parts = [_part(block, names) for block in reply["content"]]
+    if reply.get("container"):
+        parts.append(container_part(reply["container"]))
     reason = _REASONS.get(stop, stop)
     if reason == FinishReason.STOP and any(isinstance(part, ToolCall) for part in parts):
         reason = FinishReason.TOOL_CALLS

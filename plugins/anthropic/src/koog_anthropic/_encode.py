@@ -7,9 +7,11 @@ import attrs
 
 from koog import LLMCapability, LLModel, LLMParams, Prompt, Role, ToolChoice, ToolDescriptor
 from koog.llm import ToolNames, adapt_prompt, warn
+from koog_anthropic._container import container_to_reuse
 from koog_anthropic._messages import accepts
 from koog_anthropic._params import AnthropicParams
 from koog_anthropic._schemas import Inexpressible, output_schema, tool_schema
+from koog_anthropic._thinking import fit_thinking
 
 _DEFAULT_MAX_TOKENS = 4096
 _THINKING_MAX_TOKENS = 32_000  # the lowest output limit of any model that thinks
@@ -41,8 +43,8 @@ def encode_settings(
 ) -> dict[str, Any]:
     """Return the request body for an adapted prompt, without `messages` and `stream`."""
     params = prompt.params
-    own = params if isinstance(params, AnthropicParams) else AnthropicParams()
-    thinking = _thinking(own, model)
+    own = fit_thinking(params, model) if isinstance(params, AnthropicParams) else AnthropicParams()
+    thinking = _thinking(own)
     budget = thinking.get("budget_tokens", 0)
     cache = {"type": "ephemeral", "ttl": own.cache} if own.cache else None
     said = [message.text_content() for message in prompt.messages if message.role is Role.SYSTEM]
@@ -63,6 +65,7 @@ def encode_settings(
         "system": system,
         "tools": declared,
         "tool_choice": choice,
+        "container": container_to_reuse(prompt.messages, declared),
         "stop_sequences": params.stop,
         "thinking": thinking,
         "output_config": {key: value for key, value in output.items() if value},
@@ -81,11 +84,8 @@ def _max_tokens(model: LLModel, budget: int) -> int:
     return model.max_output_tokens or max(usual, budget + _DEFAULT_MAX_TOKENS)
 
 
-def _thinking(params: AnthropicParams, model: LLModel) -> dict[str, Any]:
+def _thinking(params: AnthropicParams) -> dict[str, Any]:
     mode = params.thinking
-    if mode and not model.supports(LLMCapability.THINKING):
-        warn("thinking", mode, f"{model} does not think")
-        return {}
     display = {"display": params.thinking_display} if params.thinking_display else {}
     if isinstance(mode, int):
         return {"type": "enabled", "budget_tokens": mode, **display}

@@ -1,13 +1,15 @@
 """Fitting JSON Schemas to what the Messages API takes."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 _COMBINATORS = ("anyOf", "oneOf", "allOf")
 _FORMATS = "date-time time date duration email hostname uri ipv4 ipv6 uuid"
 _SCALAR = str | int | float | None
+_MAX_UNIONS = 16
+_MAX_OPTIONAL = 24
 
 
 class Inexpressible(Exception):
@@ -43,7 +45,32 @@ def output_schema(schema: Mapping[str, Any]) -> dict[str, Any]:
         TopologicalSorter(needs).prepare()
     except CycleError:
         raise Inexpressible("a recursive type") from None
+    _check_size(closed)
     return closed
+
+
+def _check_size(closed: Mapping[str, Any]) -> None:
+    unions = 0
+    optional = 0
+    for schema in _walk(closed):
+        for name, field in schema.get("properties", {}).items():
+            unions += "anyOf" in field or isinstance(field.get("type"), list)
+            optional += name not in schema["required"]
+    if unions > _MAX_UNIONS:
+        raise Inexpressible(f"more than {_MAX_UNIONS} fields that are unions or nullable")
+    if optional > _MAX_OPTIONAL:
+        raise Inexpressible(f"more than {_MAX_OPTIONAL} optional fields")
+
+
+def _walk(closed: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
+    yield closed
+    inner = [*closed.get("anyOf", ()), *closed.get("allOf", ())]
+    for key in "properties", "$defs", "definitions":
+        inner += closed.get(key, {}).values()
+    if "items" in closed:
+        inner.append(closed["items"])
+    for each in inner:
+        yield from _walk(each)
 
 
 def _close(schema: Any, references: set[str]) -> dict[str, Any]:

@@ -28,6 +28,7 @@ class StreamDecoder:
         self._calls: dict[int, int] = {}
         self._usage: dict[str, Any] = {}
         self._reason: str | None = None
+        self._container: Any = None
 
     def feed(self, event: Mapping[str, Any]) -> Iterator[StreamChunk]:
         match event.get("type"):
@@ -37,8 +38,10 @@ class StreamDecoder:
                 yield from self._start(event["index"], dict(event["content_block"]))
             case "message_start":
                 self._count(event["message"].get("usage"))
+                self._container = event["message"].get("container")
             case "message_delta":
                 self._count(event.get("usage"))
+                self._container = event["delta"].get("container") or self._container
                 self._reason = event["delta"].get("stop_reason") or self._reason
             case "message_stop":
                 self._reason = self._reason or "end_turn"
@@ -62,7 +65,12 @@ class StreamDecoder:
                 except ValueError:  # a server's own call that was cut off cannot be sent back
                     del self._blocks[at]
         content = list(self._blocks.values())
-        return {"content": content, "stop_reason": self._reason, "usage": self._usage}
+        return {
+            "content": content,
+            "stop_reason": self._reason,
+            "usage": self._usage,
+            "container": self._container,
+        }
 
     def _start(self, at: int, block: dict[str, Any]) -> Iterator[StreamChunk]:
         if at in self._blocks:

@@ -1,5 +1,6 @@
 """Writing a request."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,6 +10,11 @@ from koog_google._contents import accepts, encode_contents
 from koog_google._params import GoogleParams
 
 _MODES = {"auto": "AUTO", "none": "NONE", "required": "ANY", "named": "ANY"}
+# For a level of thinking: the models that refuse it, and the nearest level that they take.
+_NEAREST_LEVEL = {
+    "minimal": (r"gemini-(3\.[7-9]|3(\.\d)?-pro|[4-9])", "low"),
+    "xhigh": (r"gemini-(3|4-argon|4-carbon)", "high"),
+}
 
 
 def encode_request(
@@ -19,7 +25,8 @@ def encode_request(
     if (prompt.params.number_of_choices or 1) > 1:
         if not (several and model.supports(LLMCapability.MULTIPLE_CHOICES)):
             lacks.append("number_of_choices")
-    if tools and prompt.params.schema and model.id.startswith(("gemini-1.", "gemini-2.")):
+    is_before_3 = model.id.startswith(("gemini-1.", "gemini-2."))
+    if tools and prompt.params.schema and is_before_3:
         lacks.append("schema")  # before Gemini 3, a request has tools or a schema
     prompt = adapt_prompt(prompt, model, tools, accepts=accepts, lacks=lacks)
     params = prompt.params
@@ -40,10 +47,15 @@ def encode_request(
     said = [message.text_content() for message in prompt.messages if message.role is Role.SYSTEM]
     system = [{"text": text} for text in said if text]
     functions = [{"functionDeclarations": [_tool(tool) for tool in tools]}] if tools else []
+    server_tools = extra.pop("tools", ())
+    tool_config = _choice(params.tool_choice)
+    has_server_tools = any("functionDeclarations" not in each for each in server_tools)
+    if functions and has_server_tools and not is_before_3:  # or the request is refused
+        tool_config["includeServerSideToolInvocations"] = True
     body = {
         "systemInstruction": system and {"parts": system},
-        "tools": [*functions, *extra.pop("tools", ())],
-        "toolConfig": _choice(params.tool_choice) | extra.pop("toolConfig", {}),
+        "tools": [*functions, *server_tools],
+        "toolConfig": tool_config | extra.pop("toolConfig", {}),
         "safetySettings": [{"category": k, "threshold": v} for k, v in own.safety.items()],
         "generationConfig": _given(config) | extra.pop("generationConfig", {}),
     }
@@ -62,13 +74,22 @@ def _given(fields: Mapping[str, Any]) -> dict[str, Any]:
 def _thinking(params: GoogleParams, model: LLModel) -> dict[str, Any]:
     config = _given({"includeThoughts": params.include_thoughts})
     if isinstance(params.thinking, str):
-        config["thinkingLevel"] = params.thinking.upper()
+        config["thinkingLevel"] = _level(params.thinking, model).upper()
     elif params.thinking is not None:
         config["thinkingBudget"] = params.thinking
     if config and not model.supports(LLMCapability.THINKING):
         warn("thinking", params.thinking, f"{model} does not think")
         return {}
     return config
+
+
+def _level(level: str, model: LLModel) -> str:
+    if level in _NEAREST_LEVEL:
+        refusers, nearest = _NEAREST_LEVEL[level]
+        if re.match(refusers, model.id):
+            warn("thinking", level, f"{model} gets {nearest} instead")
+            return nearest
+    return level
 
 
 def _tool(tool: ToolDescriptor) -> dict[str, Any]:
