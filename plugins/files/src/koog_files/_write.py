@@ -8,7 +8,7 @@ from koog.tools import Approval, FunctionTool
 from koog_files._filesystem import FileSystem
 from koog_files._text import unify_line_breaks
 
-# The calls of one reply run at once, and two edits of one file must both take effect.
+# Runs and sub-agents work at the same time, and two edits of one file must both take effect.
 _changing = threading.Lock()
 _LINE_BREAK = r"(?:\r\n|\r(?!\n)|(?<!\r)\n)"
 
@@ -23,7 +23,7 @@ class WriteFileTool(FunctionTool[..., str]):
                 fs.write(path, content)
             return f"Wrote {len(content)} characters to {path}."
 
-        super().__init__(write_file, needs_approval=needs_approval)
+        super().__init__(write_file, needs_approval=needs_approval, sequential=True)
 
 
 class EditFileTool(FunctionTool[..., str]):
@@ -50,4 +50,4 @@ class EditFileTool(FunctionTool[..., str]):
                 fs.write(path, re.sub(pattern, lambda _: new_text, text))
             return f"Made {count} replacement{'s' * (count > 1)} in {path}."
 
-        super().__init__(edit_file, needs_approval=needs_approval)
+        super().__init__(edit_file, needs_approval=needs_approval, sequential=True)

@@ -48,6 +48,7 @@ class ExecuteShellCommandTool(Tool):
         super().__init__(
             ToolDescriptor("execute_shell_command", description, _SCHEMA),
             needs_approval=needs_approval,
+            sequential=True,
         )
 
     async def ask(self, arguments: Mapping[str, Any], context: ToolContext) -> UserRequest | None:
