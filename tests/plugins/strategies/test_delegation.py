@@ -4,6 +4,7 @@ import pytest
 
 from koog import (
     AIAgent,
+    Attachment,
     ConfigError,
     Deny,
     LimitExceeded,
@@ -15,6 +16,7 @@ from koog import (
     ToolSource,
     Usage,
     hookimpl,
+    tool,
 )
 from koog.errors import AgentError, ProviderUnavailable
 from koog.journal import MemoryStore
@@ -24,6 +26,7 @@ from koog_testing import MockClient, call
 from support.scenarios import SCENARIOS
 
 M = "mock:m"
+IMAGE = Attachment("image/png", b"png")
 
 
 def paid(*parts):
@@ -127,6 +130,74 @@ async def test_a_handoff_passes_the_conversation_on():
     assert [m.text for m in second.requests[0].messages[:2]] == ["You do billing.", "A refund."]
     assert await desk.run("Thanks.", session="s") == "Bye."
     assert first.requests[-1].messages[-2].text == "Refunded."
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "winner", "outcomes"),
+    [
+        ({}, "a", ["ok", "error"]),
+        ({"a": True}, "a", ["ok", "error"]),
+        ({"a": False}, "b", ["denied", "ok"]),
+        ({"a": True, "b": True}, "a", ["ok", "error"]),
+        ({"a": False, "b": True}, "b", ["denied", "ok"]),
+        ({"b": None}, "a", ["ok", "error"]),  # nobody is asked about a transfer that cannot be made
+    ],
+)
+async def test_of_two_handoffs_only_one_is_said_to_be_made(verdicts, winner, outcomes):
+    children = [AIAgent(MockClient([name]), model=M, name=name) for name in "ab"]
+    tools = [HandoffTool(each, needs_approval=each.name in verdicts) for each in children]
+    client = MockClient([[call(each.name) for each in tools]])
+    desk = AIAgent(client, model=M, tools=tools, strategy="handoff")
+    try:
+        answer = await desk.run("Help.", session="s")
+    except RunPaused as paused:
+        decisions = {each.id: verdicts[each.tool[-1]] for each in paused.pending}
+        answer = await desk.resume("s", decisions=decisions)
+    assert answer == winner
+    results = [r for message in (await desk.session("s")).messages for r in message.tool_results]
+    assert [each.outcome for each in results] == outcomes
+    if winner == "a":
+        assert results[1].output == "This transfer was ignored: the conversation went to a."
+
+
+async def test_a_handoff_is_ignored_after_one_that_was_made_before_a_pause():
+    tools = [HandoffTool(AIAgent(MockClient([name]), model=M, name=name)) for name in "ab"]
+    note = tool(lambda: "noted", name="note", needs_approval=True)
+    client = MockClient([[call("transfer_to_a"), call("note"), call("transfer_to_b")]])
+    desk = AIAgent(client, model=M, tools=[*tools, note], strategy="handoff")
+    with pytest.raises(RunPaused) as paused:
+        await desk.run("Help.", session="s")
+    assert await desk.resume("s", decisions={paused.value.pending[0].id: True}) == "a"
+    results = [r for message in (await desk.session("s")).messages for r in message.tool_results]
+    assert [each.is_error for each in results] == [False, False, True]
+
+
+async def test_an_earlier_handoff_does_not_block_the_next():
+    last = AIAgent(MockClient(["One.", "Two."]), model=M, name="last")
+    onward = MockClient(lambda _: call("transfer_to_last"))
+    middle = AIAgent(onward, model=M, name="middle", tools=[HandoffTool(last)], strategy="handoff")
+    client = MockClient(lambda _: call("transfer_to_middle"))
+    desk = AIAgent(client, model=M, tools=[HandoffTool(middle)], strategy="handoff")
+    assert await desk.run("First.", session="s") == "One."
+    assert await desk.run("Second.", session="s") == "Two."
+
+
+@pytest.mark.parametrize("parts", [(IMAGE,), ("A cat.", IMAGE)])
+async def test_a_childs_image_reaches_the_parents_model(parts):
+    drawing = Message("assistant", parts)
+    outer = MockClient([call("agent", task="Draw."), "Here."])
+    child = AIAgent(MockClient([drawing]), model=M)
+    await AIAgent(outer, model=M, tools=[AgentTool(child)]).run("?")
+    assert (result_of(outer).output, result_of(outer).attachments) == (drawing.text, (IMAGE,))
+
+
+async def test_the_image_of_an_agent_that_took_over_is_in_the_answer():
+    child = AIAgent(MockClient([Message("assistant", ("A cat.", IMAGE))]), model=M)
+    client = MockClient([call("transfer_to_agent")])
+    desk = AIAgent(client, model=M, tools=[HandoffTool(child)], strategy="handoff")
+    turn = await desk.run_turn("Draw.", session="s")
+    assert (turn.text, turn.message.attachments) == ("A cat.", (IMAGE,))
+    assert (await desk.session("s")).answer.attachments == (IMAGE,)
 
 
 async def test_a_denied_handoff_stays_with_the_first_agent():

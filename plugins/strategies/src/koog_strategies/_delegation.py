@@ -15,15 +15,17 @@ from koog import (
     Message,
     NodeKind,
     NodeSession,
+    Role,
     RunContext,
     Tool,
     ToolContext,
     ToolDescriptor,
     ToolError,
+    ToolOutput,
     ToolSource,
 )
 from koog.graph import replayable
-from koog.tools import Approval
+from koog.tools import Approval, UserRequest
 
 _TASK = {
     "type": "object",
@@ -84,7 +86,10 @@ class AgentTool(_HoldsAgent):
         """Run the child inside the caller's run."""
         if not arguments["task"].strip():
             raise ToolError("The task is empty. Say what the agent should do.")
-        return await self.agent.delegate(context, arguments["task"], output=self._output)
+        if self._output not in (None, str, Message):
+            return await self.agent.delegate(context, arguments["task"], output=self._output)
+        answer = await self.agent.delegate(context, arguments["task"], output=Message)
+        return ToolOutput(answer.text, answer.attachments)
 
 
 class HandoffTool(_HoldsAgent):
@@ -110,19 +115,42 @@ class HandoffTool(_HoldsAgent):
             name or f"transfer_to_{_name_of(agent)}", description or default
         )
         super().__init__(agent, descriptor, needs_approval)
+        self.sequential = True  # so that each transfer knows how the earlier ones ended
+
+    async def ask(self, arguments: Mapping[str, Any], context: ToolContext) -> UserRequest | None:
+        """Return the question for a person, unless the transfer would be ignored anyway."""
+        _refuse_second_transfer(context)
+        return await super().ask(arguments, context)
 
     async def execute(self, arguments: Mapping[str, Any], context: ToolContext) -> str:
         """Confirm the transfer. The strategy makes it, once the reply's calls have results."""
         node = context.path.rpartition("/")[0] if isinstance(context, RunContext) else ""
         if node != _transfers_at.get():
             raise ConfigError('Nothing was transferred: the agent needs strategy="handoff".')
+        _refuse_second_transfer(context)
         return f"The conversation is now with {self.agent.name}."
+
+
+def _refuse_second_transfer(context: ToolContext) -> None:
+    """Look at the last reply's results in the transcript, which a resumed run has too."""
+    if not isinstance(context, RunContext):
+        return
+    for message in reversed(context.messages):
+        if message.role is Role.ASSISTANT:
+            return
+        for result in message.tool_results:
+            tool = context.get_tool(result.tool)
+            if isinstance(tool, HandoffTool) and not result.is_error:
+                raise ToolError(
+                    f"This transfer was ignored: the conversation went to {tool.agent.name}."
+                )
 
 
 def handoff_strategy(max_steps: int | None = None) -> AIAgentStrategy:
     """The tool loop, until the model answers or calls a `HandoffTool`, whose agent then answers.
 
-    If one reply holds several transfers, the first that succeeds is made.
+    If one reply holds several transfers, the first that succeeds is made, and the later ones are
+    marked as ignored.
     """
 
     @replayable
@@ -139,7 +167,8 @@ def handoff_strategy(max_steps: int | None = None) -> AIAgentStrategy:
     async def hand_off(session: NodeSession, name: str) -> Any:
         if not isinstance(tool := session.get_tool(name), HandoffTool):
             raise ConfigError(f"The run was passed on by {name!r}. Resume it with that tool.")
-        return await tool.agent.delegate(session, handoff=True)
+        answer = await tool.agent.delegate(session, output=Message, handoff=True)
+        return answer if answer.attachments else answer.text
 
     def transferred(name: str | None) -> bool:
         return name is not None
