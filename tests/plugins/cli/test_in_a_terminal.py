@@ -102,3 +102,21 @@ def test_ctrl_c_ends_a_run_at_once_and_it_can_be_resumed(start):
     again = start("resume", "s", *kept)
     again.expect("Result: ")
     assert again.process.wait(60) == 0
+
+
+def test_a_yes_that_the_agent_cannot_carry_out_is_not_lost(start, tmp_path):
+    (tmp_path / "changed.py").write_text(
+        "from support.cli_agent import agent\nagent = agent.replace(tools=[])"
+    )
+    session = ("--store", "sqlite:///agent.db", "--session", "s")
+    assert start("run", *AGENT, *session, "--json", "refund 7").process.wait(60) == 3
+    wrong = start("chat", "--agent", "changed:agent", *session)
+    wrong.after("Allow it?", "y\r")
+    wrong.expect("It is still pending.")
+    wrong.expect("A new message gives this turn up.")
+    wrong.after("> ", "/exit\r")
+    assert wrong.process.wait(60) == 0
+    right = start("resume", "s", *AGENT, *session[:2])
+    right.after("Allow it?", "y\r")
+    right.expect("Result: refunded 7")
+    assert (tmp_path / "refunds.txt").read_text() == "7\n"

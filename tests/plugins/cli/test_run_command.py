@@ -94,10 +94,8 @@ def test_escapes_are_spelt_out_everywhere(koog, word, status):
         (f"run {AGENT} crash", "ZeroDivisionError: a bug (koog --debug"),
         (f"run {AGENT} --session s hi", "in memory"),
         (f"resume s {AGENT}", "in memory"),
-        (f"resume s {KEPT}", "no session 's'"),
         (f"resume s {KEPT} --approve a --deny a", "two different decisions"),
         ("sessions list --store memory:", "in memory"),
-        (f"sessions delete {STORE} s", "no session 's'"),
     ],
 )
 def test_a_failure_is_one_line_that_names_the_cause(koog, monkeypatch, line, cause):

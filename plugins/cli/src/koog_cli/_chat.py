@@ -9,11 +9,11 @@ from typing import Any
 import click
 
 from koog import PluginHost, Role, RunPaused, SessionStatus
-from koog.errors import SessionNotFound
+from koog.errors import JournalMismatch, SessionNotFound
 from koog_cli._agent import AgentOptions, agent_options, running
 from koog_cli._sessions import print_messages
 from koog_cli._terminal import describe, has_person, note, one_line, read_line, visible
-from koog_cli._turn import Turns, explain_pause, is_durable
+from koog_cli._turn import Turns, explain_pause, here_option, is_durable
 
 _RECAP_MESSAGES = 10
 _HELP = '''\
@@ -22,20 +22,23 @@ _HELP = '''\
 /exit     leave, as Ctrl-D does
 """       begin or end a message of several lines
 Ctrl-C stops a turn.'''
+_OTHER_AGENT = "To go on with the right agent, leave now. A new message gives this turn up."
 
 
 def chat(host: PluginHost) -> click.Command:
     @click.command("chat")
     @agent_options
     @click.option("--session", "-s", metavar="ID", help="The conversation to begin or continue.")
-    def command(options: AgentOptions, session: str | None) -> None:
+    @here_option
+    def command(options: AgentOptions, session: str | None, here: bool) -> None:
         """Talk to an agent.
 
         Ctrl-C stops a turn, Ctrl-D leaves, and /help lists the commands.
         """
         agent = options.load(host)
         with running(agent) as runner:
-            _Chat(Turns(agent, runner, has_person()), options, session or _new_id()).converse()
+            turns = Turns(agent, runner, has_person(), here=here)
+            _Chat(turns, options, session or _new_id()).converse()
 
     return command
 
@@ -84,6 +87,8 @@ class _Chat:
             if message.role is Role.USER and message.text:
                 self._readline.add_history(one_line(message.text))
         if session.pending:
+            # A refusal ends the chat, since the next message would give the calls up.
+            self._turns.check_resumable(self._session)
             self._take(None)
         elif session.status not in (SessionStatus.COMPLETED, SessionStatus.IDLE):
             note("The last turn did not finish. /resume goes on with it.")
@@ -116,6 +121,8 @@ class _Chat:
             if not turns.asks:
                 raise
             note(f"Error: {one_line(describe(error))}", "red")
+            if isinstance(error, JournalMismatch):
+                note(_OTHER_AGENT, "yellow")
 
 
 def _read_message() -> str:

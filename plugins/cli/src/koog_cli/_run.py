@@ -17,7 +17,7 @@ from koog.errors import DecisionError
 from koog.journal import Decision
 from koog_cli._agent import AgentOptions, agent_options, running
 from koog_cli._terminal import describe, has_person, json_option, note, print_json, visible
-from koog_cli._turn import Turns, explain_pause, is_durable
+from koog_cli._turn import Turns, explain_pause, here_option, is_durable
 
 MAX_STDIN_BYTES = 32 * 2**20
 
@@ -64,6 +64,7 @@ def resume(host: PluginHost) -> click.Command:
     @click.option(
         "--answer", multiple=True, nargs=2, metavar="CALL TEXT", help="Answer a question."
     )
+    @here_option
     @_quiet_option
     @json_option
     def command(
@@ -76,8 +77,8 @@ def resume(host: PluginHost) -> click.Command:
     ) -> None:
         """Go on with a run that paused, failed or crashed.
 
-        Describe the agent as you did for the run. In a terminal, you are asked about each call
-        that the options leave undecided.
+        Describe the agent as you did for the run, and be in the same folder. In a terminal, you
+        are asked about each call that the options leave undecided.
         """
         stated: list[tuple[str, Decision]] = [(id, True) for id in approve]
         stated += [(id, Deny(reason)) for id in deny] + [(id, Answer(text)) for id, text in answer]
@@ -98,6 +99,7 @@ def _perform(
     session: str | None,
     as_json: bool,
     quiet: bool,
+    here: bool = False,
     **run_options: Any,
 ) -> None:
     try:
@@ -109,7 +111,8 @@ def _perform(
             )
         input = read()
         with running(agent) as runner:
-            turns = Turns(agent, runner, has_person() and not as_json, quiet, not as_json)
+            asks = has_person() and not as_json
+            turns = Turns(agent, runner, asks, quiet=quiet, answer=not as_json, here=here)
             try:
                 result = turns.take(input, session=session, **run_options)
             except KeyboardInterrupt:

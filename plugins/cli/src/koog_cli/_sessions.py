@@ -28,7 +28,9 @@ def sessions(host: PluginHost) -> click.Command:
     )
 
 
-def _on_store(command: Callable[..., Awaitable[None]]) -> Callable[..., None]:
+def _on_store(
+    command: Callable[..., Awaitable[None]], *, may_create: bool = False
+) -> Callable[..., None]:
     """Run an async command on the sessions that --store or --agent names."""
 
     async def perform(agent: str | None, store: str | None, **arguments: Any) -> None:
@@ -42,6 +44,8 @@ def _on_store(command: Callable[..., Awaitable[None]]) -> Callable[..., None]:
                 "Pass --store sqlite:///agent.db, or set store in the agent file."
             )
         async with opened:
+            if not may_create:
+                await opened.require_existing()
             await command(Sessions(opened), **arguments)
 
     @agent_option
@@ -173,7 +177,7 @@ async def _export(stored: Sessions, session: str, no_follow: bool) -> None:
 @click.command("import")
 @click.argument("file", type=click.File(encoding="utf-8-sig"), default="-")
 @click.option("--to", metavar="ID", help="The id to store it under, if not its own.")
-@_on_store
+@functools.partial(_on_store, may_create=True)
 async def _import(stored: Sessions, file: IO[str], to: str | None) -> None:
     """Store an exported session from FILE or stdin, and print its id."""
     try:

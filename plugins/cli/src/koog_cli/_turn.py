@@ -1,6 +1,7 @@
 """Taking a turn, and asking the person about the calls that pause it."""
 
 import asyncio
+import os
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
@@ -14,9 +15,14 @@ from koog.agent import Input
 from koog.journal import Decision, MemoryStore
 from koog_cli._agent import AgentOptions
 from koog_cli._display import Display, show_call
+from koog_cli._folder import folder_metadata, require_folder
 from koog_cli._terminal import drop_typeahead, note, plain, read_line, visible
 
 PAUSED = 3
+
+here_option = click.option(
+    "--here", is_flag=True, help="Go on in this folder with a run that began in another."
+)
 
 
 @attrs.define
@@ -29,11 +35,25 @@ class Turns:
     """Whether to ask about pending calls. Otherwise `RunPaused` is raised."""
     quiet: bool = False
     answer: bool = True
+    here: bool = False
+    """Whether a run that began in another folder goes on in this one."""
     session: str | None = attrs.field(default=None, init=False)
     """The session of the last run, if that run got as far as starting."""
+    _folder: str = attrs.field(factory=os.getcwd, init=False)
+
+    def check_resumable(self, session: str) -> None:
+        """Refuse a mistyped store or another folder, before anyone is asked or any tool starts."""
+        sessions = self.agent.sessions
+        self.runner.run(sessions.store.require_existing())
+        if not self.here:
+            self.runner.run(require_folder(sessions, session, self._folder))
 
     def take(self, input: Input | None, **options: Any) -> TurnResult[str]:
         """Run to an answer. Ctrl-C cancels the run, and then raises `KeyboardInterrupt`."""
+        if input is None:
+            self.check_resumable(options["session"])
+        if input is not None or self.here:
+            options["metadata"] = folder_metadata(self._folder)
         while True:
             self.session = None
             try:

@@ -1,0 +1,52 @@
+"""Keeping a run in the folder in which it began.
+
+Tools read relative paths from the working directory. So a call that was approved for one folder
+would, if its run were resumed elsewhere, act on another's files.
+"""
+
+import os
+import time
+from typing import Any
+
+from koog import SessionStatus
+from koog.errors import SessionError
+from koog.journal import Sessions
+
+_KEY = "koog:folder"
+
+
+def folder_metadata(folder: str) -> dict[str, Any]:
+    """What a run stores. Only a changed value is journalled, so the time gives each run its own."""
+    return {_KEY: {"path": folder, "time": time.time()}}
+
+
+async def require_folder(sessions: Sessions, session: str, folder: str) -> None:
+    """Raise `SessionError` if the session has an unfinished run that began in another folder."""
+    began = await _folder_of_unfinished_run(sessions, session)
+    if began is not None and not _is_same(began, folder):
+        raise SessionError(
+            f"The run of session {session!r} began in {began}, and its tools would now act on "
+            f"{folder}. Resume it from that folder, or pass --here to go on in this one."
+        )
+
+
+async def _folder_of_unfinished_run(sessions: Sessions, session: str) -> str | None:
+    """A run that a program began has none, even if the command ran earlier in its session."""
+    found = await sessions.get(session)
+    if _KEY not in found.metadata or found.status in (SessionStatus.COMPLETED, SessionStatus.IDLE):
+        return None
+    folders: dict[str, str] = {}
+    last_run = ""
+    for entry in await sessions.entries(found.id):
+        if entry.type == "run.start":
+            last_run = entry.run
+        elif entry.type == "metadata" and _KEY in entry.data["set"]:
+            folders[entry.run] = entry.data["set"][_KEY]["path"]
+    return folders.get(last_run)
+
+
+def _is_same(began: str, folder: str) -> bool:
+    try:
+        return os.path.samefile(began, folder)
+    except OSError:  # it was moved, or is on another machine
+        return False
