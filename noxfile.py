@@ -10,19 +10,22 @@ import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
+THIS_PYTHON = "{}.{}".format(*sys.version_info)
 
 if __name__ == "__main__":
-    programs = ROOT / ".venv" / ("Scripts" if os.name == "nt" else "bin")
+    # One nox for each Python, so that the Python which runs this file is the one that is tested.
+    programs = ROOT / ".nox" / f"nox-{THIS_PYTHON}" / ("Scripts" if os.name == "nt" else "bin")
     if not shutil.which("nox", path=programs):
         subprocess.run([sys.executable, "-m", "venv", programs.parent], check=True)
         pip = [programs / "python", "-m", "pip", "install", "-q", "-c", ROOT / "constraints.txt"]
         subprocess.run([*pip, "nox", "uv"], check=True)
+    # nox looks for a Python on PATH, where this one may not be.
+    os.environ["PATH"] = f"{programs}{os.pathsep}{os.environ['PATH']}"
     sys.exit(subprocess.call([programs / "nox", "-f", __file__, *sys.argv[1:]]))
 
 import nox  # noqa: E402
 
-PYTHONS = ["3.11", "3.12", "3.13"]
-THIS_PYTHON = "{}.{}".format(*sys.version_info)
+PYTHONS = ["3.11", "3.12", "3.13", "3.14", "3.15"]
 MEMBERS = [Path("kernel"), *sorted(p.relative_to(ROOT) for p in ROOT.glob("plugins/*/"))]
 EXAMPLE_PLUGIN = Path("docs/examples/koog-dice")
 PINNED = ("-c", "constraints.txt")
@@ -85,7 +88,7 @@ def tests(session):
     session.run("pytest", "-q", *(session.posargs or IN_PARALLEL))
 
 
-@nox.session(python=PYTHONS[1])  # so that CI covers three Pythons and this in three runs
+@nox.session(python="3.12")  # CI has the oldest and the newest Python already
 def lowest(session):
     """Run those tests with the lowest version of each dependency that we declare."""
     install_everything(session, "test-tools", options=["--resolution=lowest-direct"])

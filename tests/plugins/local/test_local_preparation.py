@@ -1,3 +1,5 @@
+import sys
+
 import gguf
 import numpy as np
 import pytest
@@ -90,3 +92,10 @@ async def test_an_embedding_model_does_not_chat():
 def test_a_bad_option_is_named(name, value):
     with pytest.raises(ConfigError, match=name):
         LocalClient(**{name: value})
+
+
+async def test_embeddings_without_onnxruntime_say_what_to_do(monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    async with LocalClient() as client:
+        with pytest.raises(UnsupportedError, match="onnxruntime.*Python 3.14"):
+            await client.embed(["Hello."], client.model("all-minilm-l6-v2"))

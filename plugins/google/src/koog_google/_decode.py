@@ -99,7 +99,8 @@ class ReplyDecoder:
             return (Reasoning if wire.get("thought") else Text)(text, provider_data=data)
         if "inlineData" in wire and not wire.get("thought"):
             blob = wire["inlineData"]
-            content = base64.urlsafe_b64decode(blob["data"])  # reads either alphabet
+            # Either alphabet may come, and urlsafe_b64decode is to stop reading the standard one.
+            content = base64.b64decode(_string(blob["data"]).replace("-", "+").replace("_", "/"))
             return Attachment(_string(blob["mimeType"]), content, provider_data=data)
         return Opaque(provider_data=ProviderData(PROVIDER, wire))
 

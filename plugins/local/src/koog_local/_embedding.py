@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from koog.errors import ConfigError, ProviderUnavailable, RequestRejected
+from koog.errors import ConfigError, ProviderUnavailable, RequestRejected, UnsupportedError
 
 MODELS = {"all-minilm-l6-v2": 256}
 """The tokens that each model reads at once."""
@@ -48,8 +48,16 @@ def _embed(texts: Sequence[str], model_id: str) -> list[list[float]]:
 
 class _Encoder:
     def __init__(self, model_id: str) -> None:
-        import onnxruntime  # type: ignore[import-untyped]
         import tokenizers
+
+        try:
+            import onnxruntime
+        except ModuleNotFoundError as error:
+            raise UnsupportedError(
+                "Local embeddings need onnxruntime, which koog-local installs only on Python 3.14 "
+                "and older. Use such a Python, try `pip install onnxruntime`, or name a provider's "
+                "embedding model."
+            ) from error
 
         options = onnxruntime.SessionOptions()
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
