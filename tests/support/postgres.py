@@ -8,6 +8,7 @@ def postgres():
 url = postgres.database(lease=1)    # a new, empty database
 """
 
+import contextlib
 import itertools
 import os
 import shutil
@@ -21,6 +22,24 @@ from urllib.parse import urlencode
 import psycopg
 
 from support.programs import free_port, need
+
+# Round robin sends each statement to another backend. The reset drops whatever a transaction left
+# on its backend, so that nothing works by luck.
+_PGBOUNCER = """
+[databases]
+* = host=127.0.0.1 port={server}
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = {port}
+unix_socket_dir =
+auth_type = scram-sha-256
+auth_file = users
+pool_mode = transaction
+default_pool_size = 3
+server_round_robin = 1
+server_reset_query_always = 1
+server_login_retry = 0.1
+"""
 
 
 class PostgresServer:
@@ -62,6 +81,11 @@ class PostgresServer:
         self.sql(self.url(), f"CREATE DATABASE {name}")
         return self.url(name, **options)
 
+    def emptied(self):
+        """Empty the default database and return its URL, which is quicker than making one."""
+        self.sql(self.url(), "DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+        return self.url()
+
     def sql(self, url, query, values=None):
         """Run SQL in the database of `url`, and return any rows."""
         with psycopg.connect(url.partition("?")[0], autocommit=True) as connection:
@@ -77,15 +101,7 @@ class PostgresServer:
         }
         options = [f"--{name}={value}" for name, value in settings.items()]
         self._process = self._spawn("postgres", "-D", "data", *options)
-        deadline = time.monotonic() + 120
-        while True:
-            try:
-                self.sql(self.url(), "SELECT 1")
-                return
-            except psycopg.OperationalError:
-                if self._process.poll() is not None or time.monotonic() > deadline:
-                    raise RuntimeError((self.folder / "log").read_text()) from None
-                time.sleep(0.05)
+        self._wait_for(self._process, self.url())
 
     def stop(self, *, crash=False):
         """With `crash`, nothing is flushed, and the next start recovers from the log."""
@@ -97,6 +113,36 @@ class PostgresServer:
     def restart(self, *, crash=False):
         self.stop(crash=crash)
         self.start()
+
+    @contextlib.contextmanager
+    def pgbouncer(self):
+        """Run a PgBouncer in transaction mode. Yields what turns a URL into one through it."""
+        self._programs["pgbouncer"] = need("pgbouncer")
+        port = free_port()
+        (self.folder / "users").write_text(f'"koog" "{self.password}"\n')
+        (self.folder / "pgbouncer.ini").write_text(_PGBOUNCER.format(server=self.port, port=port))
+
+        def through(url):
+            return url.replace(f":{self.port}/", f":{port}/")
+
+        process = self._spawn("pgbouncer", "pgbouncer.ini")
+        try:
+            self._wait_for(process, through(self.url()))
+            yield through
+        finally:
+            process.kill()
+            process.wait()
+
+    def _wait_for(self, process, url):
+        deadline = time.monotonic() + 120
+        while True:
+            try:
+                self.sql(url, "SELECT 1")
+                return
+            except psycopg.OperationalError:
+                if process.poll() is not None or time.monotonic() > deadline:
+                    raise RuntimeError((self.folder / "log").read_text()) from None
+                time.sleep(0.05)
 
     def _initialise(self):
         (self.folder / "password").write_text(self.password)

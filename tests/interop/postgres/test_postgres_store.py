@@ -118,7 +118,7 @@ async def test_a_stricter_default_isolation_changes_nothing(server, url):
         ("UPDATE koog_schema SET version = 99", "Upgrade koog-postgres"),
         ("DELETE FROM koog_entries WHERE seq = (SELECT max(seq) FROM koog_entries)", "missing"),
         ("UPDATE koog_entries SET line = left(line, 20) WHERE seq = 2", "damaged"),
-        ("""UPDATE koog_entries SET line = replace(line, '"v":1', '"v":99')""", "Upgrade"),
+        ("""UPDATE koog_entries SET line = replace(line, '{"v":', '{"v":99')""", "Upgrade"),
     ],
 )
 async def test_damaged_or_newer_data_is_refused_untouched(change, advice, server, url):
@@ -301,3 +301,35 @@ async def test_every_write_is_safe_when_its_acknowledgement_is_lost(server, url)
         assert await store.read("other") == note(1)
         assert await losing(store.delete("s")) is True
         await other.release()
+
+
+def set_read_only(server, url, value):
+    name = url.rpartition("/")[2]
+    server.sql(server.url(), f"ALTER DATABASE {name} SET default_transaction_read_only = {value}")
+
+
+@pytest.mark.parametrize("tried_to_write", [True, False])
+async def test_connections_opened_while_it_was_read_only_fail_no_later_run(
+    server, url, store, tried_to_write
+):
+    await chat(url)
+    set_read_only(server, url, "on")
+    agent = AIAgent(MockClient(lambda _: "Hi."), model="mock:m", store=store)
+    assert all(await asyncio.gather(*[store.read("s") for _ in range(5)]))  # fills the pool
+    if tried_to_write:
+        with pytest.raises(StoreError, match=r"read-only.*once it takes writes"):
+            await agent.run("hello", session="s")
+    set_read_only(server, url, "off")
+    runs = [agent.run("hello", session=f"s{number}") for number in range(10)]
+    assert await asyncio.gather(*runs) == ["Hi."] * 10
+
+
+async def test_a_database_without_a_store_is_reported_and_left_alone(server, url, store):
+    with pytest.raises(StoreError, match="holds no Koog sessions"):
+        await store.require_existing()
+    assert server.sql(url, "SELECT * FROM pg_tables WHERE schemaname = 'public'") == []
+    await chat(url)
+    await store.require_existing()
+    with pytest.raises(StoreError, match='"mistyped" does not exist') as caught:
+        await PostgresStore(server.url("mistyped")).require_existing()
+    assert server.password not in str(caught.value)

@@ -16,6 +16,12 @@ def postgres():
         yield server
 
 
+@pytest.fixture(scope="module")
+def through(postgres):
+    with postgres.pgbouncer() as through:
+        yield through
+
+
 @pytest.fixture
 def url(postgres):
     return postgres.database()
@@ -23,6 +29,18 @@ def url(postgres):
 
 class TestFacts(FactSuite):
     pass
+
+
+class TestFactsThroughPgBouncer(FactSuite):
+    @pytest.fixture
+    def url(self, postgres, through):
+        return through(postgres.emptied())
+
+
+class TestVectorsThroughPgBouncer(SharedVectorSuite):
+    @pytest.fixture
+    def url(self, postgres, through):
+        return through(postgres.emptied())
 
 
 class TestVectors(SharedVectorSuite):

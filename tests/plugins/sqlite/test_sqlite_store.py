@@ -155,7 +155,7 @@ async def test_a_missing_folder_is_named(tmp_path):
         ("UPDATE koog_entries SET line = substr(line, 1, 20) WHERE seq = 2", "damaged"),
         ("UPDATE koog_entries SET line = CAST(x'ff' AS TEXT) WHERE seq = 2", "damaged"),
         ("UPDATE koog_sessions SET entries = 'many'", "damaged"),
-        ("""UPDATE koog_entries SET line = replace(line, '"v":1', '"v":99')""", "Upgrade"),
+        ("""UPDATE koog_entries SET line = replace(line, '{"v":', '{"v":99')""", "Upgrade"),
         ("UPDATE koog_entries SET line = replace(line, 'run.end', 'run.later')", "unknown type"),
     ],
 )

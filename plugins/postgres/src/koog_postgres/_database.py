@@ -77,10 +77,7 @@ class Database:
                 async with asyncio.timeout(deadline - time.monotonic()):
                     return await self._attempt(work)
             except TimeoutError as error:
-                raise Unreachable(
-                    f"PostgreSQL at {self.settings.place} did not answer within {seconds:g} s. "
-                    "Check its load and its locks, or raise ?timeout=."
-                ) from error
+                raise self._too_slow(seconds) from error
             except (Unreachable, *_CONFLICTS) as error:
                 if not self._has_connected or time.monotonic() + 2 * pause > deadline:
                     if isinstance(error, Unreachable):
@@ -101,6 +98,23 @@ class Database:
 
         return await self.run(fetch, timeout=timeout)
 
+    async def require_existing(self) -> None:
+        """Raise `StoreError` unless the component's tables are there. Nothing is created."""
+        try:
+            async with asyncio.timeout(self.settings.timeout), await self._open() as connection:
+                version = await self._version(connection)
+        except TimeoutError as error:
+            raise self._too_slow(self.settings.timeout) from error
+        except psycopg.OperationalError as error:
+            raise self._unreachable(error) from None
+        except psycopg.Error as error:
+            raise self._explain(error) from error
+        if version == 0:
+            raise StoreError(
+                f"PostgreSQL at {self.settings.place} holds no Koog {self._component}. "
+                "Check the database's name and the search path."
+            )
+
     async def aclose(self) -> None:
         await self._pools.aclose()
 
@@ -108,6 +122,7 @@ class Database:
         pool = await self._pools.get()
         async with pool.places:
             connection = pool.idle.pop() if pool.idle else None
+            was_pooled = connection is not None
             try:
                 if connection is None:
                     connection = await self._connect()
@@ -116,14 +131,20 @@ class Database:
                 if connection:  # the request to cancel could hit the next statement on it
                     await connection.close()
                 raise
+            except errors.ReadOnlySqlTransaction as error:
+                # A connection stays read-only after the database has ceased to be, or after a
+                # failover. Only a new one can tell how things are now.
+                if connection:
+                    await connection.close()
+                await pool.drain()
+                if was_pooled:
+                    raise Unreachable(str(self._explain(error))) from error
+                raise
             except psycopg.OperationalError as error:
                 if connection and not connection.closed:
                     raise
                 await pool.drain()  # after a restart, the others are dead too
-                raise Unreachable(
-                    f"Cannot reach PostgreSQL at {self.settings.place}: {_reason(error)}. "
-                    "Check the URL, and that the server is running."
-                ) from None  # psycopg's error holds the connection's parameters
+                raise self._unreachable(error) from None
             finally:
                 if connection:
                     status = connection.pgconn.transaction_status
@@ -132,10 +153,14 @@ class Database:
                     else:
                         await connection.close()
 
-    async def _connect(self) -> Connection:
-        connection = await psycopg.AsyncConnection.connect(
-            autocommit=True, **self.settings.parameters
+    async def _open(self) -> Connection:
+        # Nothing is prepared: behind a pooler, the next statement may reach another backend.
+        return await psycopg.AsyncConnection.connect(
+            autocommit=True, prepare_threshold=None, **self.settings.parameters
         )
+
+    async def _connect(self) -> Connection:
+        connection = await self._open()
         try:
             if await self._version(connection) < len(self._migrations):
                 await self._migrate(connection)
@@ -182,12 +207,27 @@ class Database:
                 [self._component, len(self._migrations)],
             )
 
+    def _too_slow(self, seconds: float) -> Unreachable:
+        return Unreachable(
+            f"PostgreSQL at {self.settings.place} did not answer within {seconds:g} s. "
+            "Check its load and its locks, or raise ?timeout=."
+        )
+
+    def _unreachable(self, error: psycopg.Error) -> Unreachable:
+        """Raise this `from None`: psycopg's error holds the connection's parameters."""
+        return Unreachable(
+            f"Cannot reach PostgreSQL at {self.settings.place}: {_reason(error)}. "
+            "Check the URL, and that the server is running."
+        )
+
     def _explain(self, error: psycopg.Error) -> StoreError:
         text = f"PostgreSQL at {self.settings.place} says: {_reason(error)}."
         if isinstance(error, errors.DataCorrupted | errors.IndexCorrupted | errors.UndefinedTable):
             return FormatError(f"{text} The database is damaged. Restore a backup.")
         if isinstance(error, errors.DiskFull):
             return StoreError(f"{text} Free some disk space, then resume.")
+        if isinstance(error, errors.ReadOnlySqlTransaction):
+            return StoreError(f"{text} Connect to the primary, or resume once it takes writes.")
         if isinstance(error, errors.InsufficientPrivilege):
             return StoreError(f"{text} Grant this user the right, or connect as one who has it.")
         return StoreError(text)

@@ -81,6 +81,9 @@ class PostgresStore(Store):
         await lease.remove()
         return lease.existed
 
+    async def require_existing(self) -> None:
+        await self._database.require_existing()
+
     async def aclose(self) -> None:
         await self._leases.appenders.aclose()
         await self._database.aclose()
