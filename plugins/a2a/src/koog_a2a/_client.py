@@ -21,6 +21,7 @@ from a2a.utils.errors import JSON_RPC_ERROR_CODE_MAP
 from koog import ConfigError, KoogError, PerLoop
 from koog_a2a._errors import A2AError
 from koog_a2a._messages import is_settled, user_text
+from koog_a2a._transport import Transport
 
 StreamEvent: TypeAlias = (
     Task | Message | types.TaskStatusUpdateEvent | types.TaskArtifactUpdateEvent
@@ -240,10 +241,8 @@ class A2AClient:
 
     def _connect(self) -> httpx.AsyncClient:
         timeout = httpx.Timeout(self._timeout, connect=min(self._timeout, 10))
-        limits = httpx.Limits(max_connections=None, max_keepalive_connections=20)
-        return httpx.AsyncClient(
-            headers=self._headers, timeout=timeout, limits=limits, verify=_certificates()
-        )
+        transport = Transport(_certificates())
+        return httpx.AsyncClient(headers=self._headers, timeout=timeout, transport=transport)
 
     @contextmanager
     def _translated(self) -> Iterator[None]:
