@@ -96,6 +96,20 @@ class Shop:
         return RuntimeError("password=hunter2") if last.text == "crash" else f"You said {last.text}"
 
 
+@tool(needs_approval=True)
+async def pay_back() -> str:
+    raise AssertionError("nobody approved this")
+
+
+@tool(name="refund", needs_approval=True)
+async def refund_for(reason: str) -> str:
+    raise AssertionError("nobody approved this")
+
+
+CHANGES = {"renamed": [pay_back], "removed": [], "retyped": [refund_for]}
+"""Tools with which a `Shop` can no longer carry out the refund that it asked about."""
+
+
 @contextmanager
 def koog_serve(folder, *arguments, **environment):
     """Run `koog serve` in a folder that has an agent.toml, and yield the process and its URL."""

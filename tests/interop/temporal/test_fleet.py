@@ -18,19 +18,23 @@ from koog import (
     RunPaused,
     SessionBusy,
     ToolContext,
+    ToolOutput,
     tool,
 )
 from koog.errors import (
     AuthenticationError,
     DecisionError,
+    JournalMismatch,
     ModelRefused,
     ProviderUnavailable,
     RateLimitError,
+    RequestRejected,
     RunCancelled,
     SessionNotFound,
 )
 from koog_temporal import Fleet, FleetError, FleetWorker
 from koog_testing import MockClient, call
+from support.serving import CHANGES, Shop
 
 
 class Rig:
@@ -153,7 +157,7 @@ async def test_a_permanent_error_fails_the_run_once(rig, caplog):
         assert len(model.requests) == 1
         with pytest.raises(AgentError, match="raised KeyError") as caught:
             await (await rig.fleet.resume(run.session)).result()
-        assert "secret" not in str(caught.value) and "KeyError: " in caplog.text
+        assert "secret" not in str(caught.value) and "KeyError" in caplog.text
         assert await (await rig.fleet.resume(run.session)).result() == "Fixed."
 
 
@@ -293,3 +297,45 @@ async def test_an_unknown_namespace_is_named(temporal, postgres):
     async with AIAgent(MockClient(), model="mock:m", store=rig.url) as agent:
         with pytest.raises(FleetError, match="typo"):
             await FleetWorker(rig.client, agent).serve()
+
+
+async def test_an_approval_outlives_workers_that_cannot_carry_it_out(rig):
+    shop = Shop()
+    async with rig.worker(shop.model, tools=shop.agent.tools):
+        with pytest.raises(RunPaused) as paused:
+            await (await rig.fleet.submit("refund", session="s")).result()
+    approval = {paused.value.pending[0].id: True}
+    for tools in CHANGES.values():
+        async with rig.worker(shop.model, tools=tools):
+            with pytest.raises(JournalMismatch, match=r"'refund' cannot run.*still pending"):
+                await (await rig.fleet.resume("s", decisions=approval)).result()
+        assert (await rig.fleet.sessions.get("s")).pending == paused.value.pending
+    async with rig.worker(shop.model, tools=shop.agent.tools):
+        assert await (await rig.fleet.resume("s", decisions=approval)).result() == "It was ok."
+    assert shop.ran == ["refund"]
+
+
+async def test_an_answer_keeps_its_failure_and_its_attachments(rig):
+    shop = Shop()
+    photo = Attachment("image/png", b"\x89PNG", name="damage.png")
+    async with rig.worker(shop.model, tools=shop.agent.tools):
+        with pytest.raises(RunPaused) as paused:
+            await (await rig.fleet.submit("refund", session="s")).result()
+        answer = Answer(ToolOutput("No.", [photo], is_error=True))
+        run = await rig.fleet.resume("s", decisions={paused.value.pending[0].id: answer})
+        assert await run.result() == "It was error."
+    [result] = (await rig.fleet.sessions.get("s")).messages[-2].tool_results
+    assert (result.output, result.attachments) == ("No.", (photo,))
+
+
+async def test_a_workers_log_quotes_no_prompt(rig, caplog):
+    caplog.set_level("INFO")
+    outage = ProviderUnavailable("PRIVATE", retry_after=0.01)
+    model = MockClient([outage, RequestRejected("PRIVATE", status=400), ValueError("PRIVATE")])
+    async with rig.worker(model):
+        for error in (RequestRejected, AgentError):
+            with pytest.raises(error):
+                await (await rig.fleet.submit("PRIVATE")).result()
+    for word in ("ProviderUnavailable", "status=400", "ValueError"):
+        assert word in caplog.text
+    assert "PRIVATE" not in caplog.text

@@ -6,7 +6,7 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from koog import AIAgent, Answer, Attachment, ConfigError
+from koog import AIAgent, ConfigError
 from koog.errors import DecisionError
 from koog_cli import create_cli
 from koog_temporal import Fleet, FleetWorker
@@ -53,7 +53,7 @@ async def test_a_bad_request_stores_nothing(arguments, advice, url):
         assert not (await fleet.sessions.list()).sessions
 
 
-@pytest.mark.parametrize("decision", ["no", 1, None, Answer(Attachment("image/png", b"x"))])
+@pytest.mark.parametrize("decision", ["no", 1, None])
 async def test_only_a_decision_decides(decision, url):
     with pytest.raises(DecisionError):
         await Fleet(None, url).resume("s", decisions={"call": decision})

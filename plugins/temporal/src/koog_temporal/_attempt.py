@@ -13,7 +13,7 @@ from typing import Any, TypeAlias, TypeVar
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
-from koog import AgentStopped, AIAgent, KoogError, RunHandle, RunPaused, SessionBusy, get_logger
+from koog import AgentStopped, AIAgent, RunHandle, RunPaused, SessionBusy, get_logger
 from koog.errors import FormatError, ProviderError, SessionNotFound, StoreError
 from koog.journal import Entry
 from koog_temporal import _outcomes, _requests
@@ -141,10 +141,13 @@ class Attempt:
         return isinstance(error, SessionBusy | StoreError) and not isinstance(error, FormatError)
 
     def _log(self, event: str, error: Exception) -> None:
-        get_logger("temporal").warning(
-            event,
-            session=self._job.session,
-            attempt=self._number,
-            error=f"{type(error).__name__}: {error}" if isinstance(error, KoogError) else None,
-            exc_info=None if isinstance(error, KoogError) else error,
+        """An error's text and traceback may quote a prompt, so only DEBUG shows those."""
+        log = get_logger("temporal").bind(
+            session=self._job.session, attempt=self._number, error=type(error).__name__
         )
+        if isinstance(error, ProviderError):
+            log = log.bind(status=error.status)
+        if isinstance(error, StoreError) and not isinstance(error, FormatError):
+            log = log.bind(reason=str(error))  # which no journal can hold
+        log.warning(event)
+        log.debug(event, exc_info=error)

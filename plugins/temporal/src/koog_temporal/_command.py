@@ -54,7 +54,8 @@ def worker(host: PluginHost) -> click.Command:
         from koog_temporal._worker import FleetWorker, check_agent
 
         logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s %(message)s")
-        logging.getLogger("koog.temporal").setLevel(logging.INFO)
+        log = logging.getLogger("koog.temporal")
+        log.setLevel(min(log.getEffectiveLevel(), logging.INFO))  # `koog --debug` has set less
         # It would follow each of our lines with a traceback that says nothing more.
         logging.getLogger("temporalio.activity").setLevel(logging.ERROR)
         overrides = {} if store is None else {"store": store}

@@ -19,7 +19,7 @@ _TYPE = "temporal:outcome"
 
 def of_error(error: Exception) -> Outcome:
     if not isinstance(error, KoogError):  # only our own messages are known to hold no credentials
-        message = f"The run raised {type(error).__name__}. The worker's log has the traceback."
+        message = f"The run raised {type(error).__name__}. The worker logs its traceback at DEBUG."
         return {"error": AgentError.__name__, "message": message}
     kind = next(c for c in type(error).__mro__ if getattr(errors, c.__name__, None) is c)
     outcome: dict[str, Any] = {"error": kind.__name__, "message": str(error)}

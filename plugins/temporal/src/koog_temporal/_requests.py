@@ -55,11 +55,15 @@ def dump_decision(decision: Decision) -> object:
         return decision
     if isinstance(decision, Deny):
         return {"deny": str(decision.reason)}
-    if isinstance(decision, Answer) and not (output := ToolOutput.of(decision.value)).attachments:
-        return {"answer": output.text}
-    raise DecisionError(
-        f"A decision is True, False, Deny(…), or Answer(…) of text or JSON, not {decision!r}."
-    )
+    if not isinstance(decision, Answer):
+        raise DecisionError(f"A decision is True, False, Deny(…) or Answer(…), not {decision!r}.")
+    output = ToolOutput.of(decision.value)
+    stored: dict[str, Any] = {"answer": output.text}
+    if output.is_error:
+        stored["is_error"] = True
+    if output.attachments:
+        stored["attachments"] = Message.user(*output.attachments).to_json()
+    return stored
 
 
 def arguments(request: Request) -> dict[str, Any]:
@@ -72,7 +76,10 @@ def arguments(request: Request) -> dict[str, Any]:
     return found
 
 
-def _load_decision(stored: bool | Mapping[str, str]) -> Decision:
+def _load_decision(stored: bool | Mapping[str, Any]) -> Decision:
     if isinstance(stored, bool):
         return stored
-    return Deny(stored["deny"]) if "deny" in stored else Answer(stored["answer"])
+    if "deny" in stored:
+        return Deny(stored["deny"])
+    files = Message.from_json(stored["attachments"]).attachments if "attachments" in stored else ()
+    return Answer(ToolOutput(stored["answer"], files, stored.get("is_error", False)))
