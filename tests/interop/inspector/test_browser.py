@@ -80,6 +80,20 @@ async def test_approving_a_paused_refund_finishes_the_run(visit, tmp_path):
         assert shop.refunded == [17]
 
 
+async def test_an_approval_that_the_agent_cannot_carry_out_says_why_and_waits(visit):
+    shop = Shop()
+    await shop.pause()
+    page = await visit(shop.agent.replace(tools=[]))
+    await page.get_by_role("button", name="Approve refund").click()
+    await expect(page.get_by_role("alert")).to_contain_text("the agent has no tool 'refund'")
+    await expect(page.locator("#state")).to_have_text("paused")
+    page = await visit(shop.agent)
+    await page.get_by_role("button", name="Approve refund").click()
+    await expect(page.locator("#state")).to_have_text("completed")
+    await expect(page.get_by_role("alert")).to_have_count(0)
+    assert shop.refunded == [17]
+
+
 async def test_the_keyboard_alone_searches_reads_and_denies(visit):
     shop = Shop()
     await shop.pause("wanted", 17)

@@ -247,6 +247,7 @@ async def test_callers_are_apart(shop, own_executor):
 @pytest.mark.parametrize("own_executor", [False, True])
 @pytest.mark.parametrize("method", ["message/send", "message/stream"])
 async def test_exception_text_stays_in_the_log(shop, caplog, own_executor, method):
+    caplog.set_level("DEBUG", "koog")
     message = {"role": "user", "messageId": "1", "parts": [{"kind": "text", "text": "crash"}]}
     async with A2AServer(Shouter() if own_executor else shop.agent) as app:
         body = {"jsonrpc": "2.0", "id": 1, "method": method, "params": {"message": message}}

@@ -185,6 +185,7 @@ async def test_callers_see_only_their_own_sessions_and_bring_their_deps():
 
 
 async def test_bad_requests_change_nothing_and_say_why(caplog):
+    caplog.set_level("DEBUG", "koog")
     shop = Shop()
     waiting, client = await shop.pause(), page(Inspector(shop.agent))
     for name, body, status, words in [

@@ -217,6 +217,7 @@ async def test_cancel_ends_every_listener_and_frees_the_session(ann, shop):
 
 @pytest.mark.parametrize("message", ["crash", "broken"])
 async def test_exception_text_stays_in_the_log(ann, caplog, message):
+    caplog.set_level("DEBUG", "koog")
     answers = [
         await ann.post("/", json={"message": message}),
         await ann.post("/", json={"message": message, "session": "s", "stream": True}),

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import asyncio
 import uuid
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -29,14 +29,14 @@ from a2a.utils import errors
 from a2a.utils.task import apply_history_length, validate_history_length
 from google.protobuf.json_format import MessageToDict
 
-from koog import AIAgent, RunPaused
-from koog.errors import SessionNotFound
+from koog import AIAgent, PendingCall, RunPaused
+from koog.errors import JournalMismatch, SessionNotFound
 from koog_a2a._handler import CallerAsUser, Handler, caller_of
 from koog_a2a._messages import is_settled, is_terminal, state_name
 from koog_a2a._push import Pusher
 from koog_a2a._push_store import check_size
 from koog_a2a._records import digest
-from koog_a2a._tasks import Draft, move, read_input, read_reply, settle
+from koog_a2a._tasks import Draft, ask_again, move, read_input, read_reply, settle
 from koog_server import Runner, ServedRun
 
 POLL_SECONDS = 1.0
@@ -193,9 +193,17 @@ class AgentHandler(Handler):
         context = ServerCallContext(user=CallerAsUser(run.caller))
         task = await self._tasks.get(run.request_id, context)
         task = task or Task(id=run.request_id, context_id=run.session)
-        if not is_terminal(task):
+        if is_terminal(task):
+            return
+        if isinstance(run.outcome, JournalMismatch) and (pending := await self._pending_in(run)):
+            ask_again(task, run.outcome, pending)
+        else:
             settle(task, run.outcome)
-            await self._publish(task, context)
+        await self._publish(task, context)
+
+    async def _pending_in(self, run: ServedRun) -> Sequence[PendingCall]:
+        session = await self._runner.agent.session(run.caller.session(run.session))
+        return session.pending
 
     async def _publish(self, task: Task, context: ServerCallContext) -> None:
         await self._tasks.save(task, context)

@@ -14,8 +14,7 @@ from a2a.server.routes import DefaultServerCallContextBuilder
 from a2a.utils import errors
 from starlette.requests import Request
 
-from koog import get_logger
-from koog_server import Caller, Refusal
+from koog_server import Caller, Refusal, log_failure
 
 UNGUARDED_CALLER = "koog.a2a.caller"
 
@@ -85,6 +84,6 @@ def _discreetly() -> Iterator[None]:
     except Exception as error:
         refusal = Refusal.of(error)
         if refusal.status == 500 and refusal is not error:
-            get_logger("a2a").exception("a request failed")
+            log_failure("a2a", "a request failed", error)
         kinds = {400: errors.InvalidParamsError, 409: errors.UnsupportedOperationError}
         raise kinds.get(refusal.status, errors.InternalError)(str(refusal)) from error

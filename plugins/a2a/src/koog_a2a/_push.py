@@ -22,6 +22,7 @@ from google.protobuf.json_format import MessageToDict
 
 from koog import ConfigError, PerLoop, get_logger
 from koog_a2a._push_store import PushConfigs, Target
+from koog_server import log_failure
 
 Resolve: TypeAlias = Callable[[str], Awaitable[Sequence[str]]]
 
@@ -108,8 +109,8 @@ class Pusher(PushNotificationSender):
                 else:
                     targets = [*map(Target, await self.configs.get_info_for_dispatch(task_id))]
                 await asyncio.gather(*(self._deliver(task_id, each, event) for each in targets))
-            except Exception:
-                get_logger("a2a").exception("could not send a notification", task=task_id)
+            except Exception as error:
+                log_failure("a2a", "could not send a notification", error, task=task_id)
         del self._backlogs[task_id]
 
     async def _deliver(self, task_id: str, target: Target, event: PushNotificationEvent) -> None:

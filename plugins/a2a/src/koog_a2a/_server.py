@@ -15,6 +15,7 @@ from a2a.utils.constants import AGENT_CARD_WELL_KNOWN_PATH
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
 
 from koog import AIAgent, ConfigError, PluginHost
 from koog.journal import MemoryStore
@@ -24,10 +25,13 @@ from koog_a2a._executor_handler import ExecutorHandler
 from koog_a2a._handler import UNGUARDED_CALLER, Contexts, Discreet, Handler
 from koog_a2a._push import Pusher, Resolve, look_up
 from koog_a2a._push_store import PushConfigs
+from koog_a2a._sdk_log import discreet_sdk_log
 from koog_a2a._task_store import JournalTaskStore
 from koog_server import Caller, GuardOptions, Listener, Service
 
 _LAST_PUSH_SECONDS = 2
+_MAX_VALUES = 20_000  # the SDK converts each one in Python, several times for one request
+_MAX_DEPTH = 32  # protobuf reads 100 levels, and spends three on each JSON object
 _OWNER = Caller()
 _STREAMING = ("SendStreamingMessage", "SubscribeToTask", "message/stream", "tasks/resubscribe")
 
@@ -90,7 +94,13 @@ class A2AServer(Service):
         handler = cast(RequestHandler, Discreet(self._handler))
         (self._rpc,) = create_jsonrpc_routes(handler, "/", Contexts(), enable_v0_3_compat=True)
         routes = [self._rpc, Route(AGENT_CARD_WELL_KNOWN_PATH, self._show_card)]
+        guard.setdefault("max_values", _MAX_VALUES)
+        guard.setdefault("max_depth", _MAX_DEPTH)
         super().__init__(routes, public=[AGENT_CARD_WELL_KNOWN_PATH], **guard)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with discreet_sdk_log():
+            await super().__call__(scope, receive, send)
 
     def open(self) -> None:
         self._handler.open()
@@ -111,7 +121,8 @@ class A2AServer(Service):
 
         headers = [(b"a2a-version", b"0.3" if "/" in method else b"1.0")]
         scope = {"type": "http", "method": "POST", "headers": headers, UNGUARDED_CALLER: caller}
-        response = await self._rpc.endpoint(Request(scope, receive))
+        with discreet_sdk_log():
+            response = await self._rpc.endpoint(Request(scope, receive))
         answer: dict[str, Any] = json.loads(response.body)
         return answer
 
@@ -137,6 +148,8 @@ def create(
     allowed_hosts: Iterable[str] | None = None,
     allowed_origins: Iterable[str] | None = None,
     max_body: int | None = None,
+    max_values: int | None = None,
+    max_depth: int | None = None,
     max_runs: int | None = None,
     drain_seconds: float | None = None,
 ) -> Listener:
@@ -146,7 +159,8 @@ def create(
         for name, value in {"deps": deps, "authenticate": authenticate}.items()
     }
     options |= {"allowed_hosts": allowed_hosts, "allowed_origins": allowed_origins}
-    options |= {"max_body": max_body, "max_runs": max_runs, "drain_seconds": drain_seconds}
+    options |= {"max_body": max_body, "max_values": max_values, "max_depth": max_depth}
+    options |= {"max_runs": max_runs, "drain_seconds": drain_seconds}
     given = {name: value for name, value in options.items() if value is not None}
     server = A2AServer(agent, url=url, push_hosts=push_hosts, token=token, **given)
     return server.listener(address, port)

@@ -43,13 +43,14 @@ def read_reply(message: Message, task: Task) -> dict[str, Decision]:
     if (given := data_under("decisions", message)) is not None:
         return read_decisions(given)
     pending, text = data_under("pending", task.status.message) or [], text_of(message)
+    files = files_of(message)
     verdict = _VERDICTS.get(text.strip().rstrip(".!").lower())
     if all(call["kind"] == "approval" for call in pending):
         if verdict is not None:
             return {call["id"]: verdict for call in pending}
         advice = "Reply yes or no, or send"
-    elif len(pending) == 1 and text.strip():
-        return {pending[0]["id"]: koog.Answer(text)}
+    elif len(pending) == 1 and (text.strip() or files):
+        return {pending[0]["id"]: koog.Answer(koog.ToolOutput(text, files))}
     else:
         advice = "Send"
     raise InvalidParamsError(f'{advice} a data part such as {{"decisions": {{"call id": true}}}}.')
@@ -83,6 +84,12 @@ def settle(task: Task, outcome: koog.TurnResult[Any] | Exception) -> None:
         move(task, TaskState.TASK_STATE_CANCELED)
     else:
         move(task, TaskState.TASK_STATE_FAILED, [text_part(str(Refusal.of(outcome)))])
+
+
+def ask_again(task: Task, error: Exception, pending: Sequence[koog.PendingCall]) -> None:
+    """Say why a decision was not carried out. A failed task could take no other."""
+    reason = text_part(f"{Refusal.of(error)}\n")
+    move(task, TaskState.TASK_STATE_INPUT_REQUIRED, [reason, *pending_parts(pending)])
 
 
 class Draft:

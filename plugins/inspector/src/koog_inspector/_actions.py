@@ -7,10 +7,10 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from koog import AIAgent, Run, get_logger
+from koog import AIAgent, Run
 from koog.errors import RunCancelled, RunInterrupted
 from koog.journal import Decision
-from koog_server import Caller, Refusal
+from koog_server import Caller, Refusal, log_failure
 
 MAX_RUNS = 100
 DRAIN_SECONDS = 25
@@ -55,5 +55,5 @@ async def _watch(run: Run[Any]) -> None:
         await run.wait()
     except (RunInterrupted, RunCancelled):
         pass  # the journal says so, and the page shows it
-    except Exception:
-        get_logger("inspector").exception("a resumed run failed")
+    except Exception as error:
+        log_failure("inspector", "a resumed run failed", error)

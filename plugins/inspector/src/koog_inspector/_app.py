@@ -13,12 +13,12 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route, Router
 
-from koog import errors, get_logger
+from koog import errors
 from koog.journal import Store
 from koog_inspector._actions import Actions
 from koog_inspector._reader import Reader, key_of
 from koog_inspector._timeline import Json
-from koog_server import Caller, Refusal, read_decisions
+from koog_server import Caller, Refusal, log_failure, read_decisions
 
 _SCRIPTS = ("main", "dom", "sessions", "timeline", "graph", "panels")
 PAGE = {
@@ -73,7 +73,7 @@ class App(Router):
         actions, session = self._need_agent(), _session_of(request)
         try:
             decisions = json.loads(await request.body())
-        except (ValueError, RecursionError) as error:
+        except ValueError as error:
             raise Refusal(400, "bad_request", "The body is not JSON.") from error
         await actions.resume(Caller.of(request), session, read_decisions(decisions))
         return {}
@@ -120,7 +120,7 @@ def _as_refusal(error: Exception) -> Refusal:
         return Refusal(404, "not_found", str(error))
     if isinstance(error, _EXPLAINED):
         return Refusal(409, "conflict", str(error))
-    get_logger("inspector").error("a request failed", exc_info=error)
+    log_failure("inspector", "a request failed", error)
     return Refusal(500, "internal", f"It failed with {type(error).__name__}. See the server's log.")
 
 

@@ -20,6 +20,7 @@ MAX_TEXT = 200_000
 MAX_IMAGE = 4 * 2**20
 _PREVIEW = 160
 _IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+_DECIDED = {"approve": "approved", "deny": "denied", "answer": "answered"}
 _NOTES = {
     "replace": "Transcript replaced",
     "retract": "Input retracted",
@@ -85,6 +86,13 @@ class Step:
         self.usage = message.get("usage")
         called = ", ".join(part["tool"] for part in parts if part["type"] == "call")
         self.show(self.texts.get("Text") or (called and f"Calls {called}"))
+
+    def read_decision(self, decision: Mapping[str, Any]) -> None:
+        kind = next(kind for kind in _DECIDED if kind in decision)
+        said = "" if kind == "approve" else decision[kind]
+        self.status = _DECIDED[kind]
+        self.texts["Decision"] = f"{self.status.title()}. {said}".strip()
+        self.files = decision.get("attachments", [])
 
 
 def _file(part: Mapping[str, Any]) -> Json:
@@ -237,11 +245,9 @@ class Timeline:
                 step.status, step.start, step.time = "running", run.seconds, entry.time
             case "tool.paused":
                 step.status = "waiting"
+                step.texts.pop("Decision", None)  # an approval that could not be carried out
             case "decision":
-                ((kind, value),) = data["decision"].items()
-                word = {"approve": "approved", "deny": "denied", "answer": "answered"}[kind]
-                reason = value if isinstance(value, str) else ""
-                step.status, step.texts["Decision"] = word, f"{word.title()}. {reason}".strip()
+                step.read_decision(data["decision"])
             case _:
                 if step.status == "running" and entry.type == "tool.result":
                     step.seconds = run.seconds - step.start

@@ -9,6 +9,7 @@ from koog_server._caller import Caller
 from koog_server._endpoint import AgentEndpoint, AgentResponse
 from koog_server._guard import Guard, GuardOptions
 from koog_server._listen import Listener
+from koog_server._log import log_failure
 from koog_server._refusal import Refusal
 from koog_server._runner import Runner
 from koog_server._served import ServedRun
@@ -25,5 +26,6 @@ __all__ = [
     "Runner",
     "ServedRun",
     "Service",
+    "log_failure",
     "read_decisions",
 ]

@@ -7,7 +7,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from koog import Answer, Attachment, Deny, Message
+from koog import Answer, Attachment, Deny, Message, ToolOutput
 from koog.errors import ValidationError
 from koog.journal import Decision
 from koog.tools import check_json
@@ -31,13 +31,19 @@ _DELIVERY = {
     "stream": _maybe("boolean", "Answer with server-sent events."),
     "background": _maybe("boolean", "Answer 202 as soon as the run has begun."),
 }
-_DECISION = {"anyOf": [{"type": "boolean"}, record({"deny": TEXT}), record({"answer": {}})]}
-_DECISIONS = {"type": "object", "additionalProperties": _DECISION, "description": "By call id."}
 _ATTACHMENT = record({"media_type": TEXT, "data": TEXT | {"contentEncoding": "base64"}}, name=TEXT)
+_ATTACHMENTS = _maybe("array", "Images, audio and documents.", items=_ATTACHMENT)
+_ANSWER = record(
+    {"answer": {}},
+    is_error=_maybe("boolean", "Tell the model that the call failed."),
+    attachments=_ATTACHMENTS,
+)
+_DECISION = {"anyOf": [{"type": "boolean"}, record({"deny": TEXT}), _ANSWER]}
+_DECISIONS = {"type": "object", "additionalProperties": _DECISION, "description": "By call id."}
 
 MESSAGE = record(
     {"message": TEXT},
-    attachments=_maybe("array", "Images, audio and documents.", items=_ATTACHMENT),
+    attachments=_ATTACHMENTS,
     session=_maybe("string", "The conversation to continue or begin."),
     request_id=_maybe("string", "Repeating it joins that run.", minLength=1, maxLength=MAX_ID),
     discard_pending=_maybe("boolean", "Take the message although calls wait for decisions."),
@@ -49,9 +55,8 @@ RESUME = record({}, decisions=_DECISIONS, **_DELIVERY)
 def read_json(body: bytes, schema: Mapping[str, Any]) -> dict[str, Any]:
     try:
         value: dict[str, Any] = json.loads(body or b"{}")
-    except (ValueError, RecursionError) as error:
-        reason = "it is nested too deeply" if isinstance(error, RecursionError) else error
-        raise bad_request(f"The body is not JSON: {reason}.") from error
+    except ValueError as error:
+        raise bad_request(f"The body is not JSON: {error}.") from error
     _check(value, schema)
     return value
 
@@ -75,6 +80,8 @@ def attachment(media_type: str, data: str, name: str | None = None) -> Attachmen
 def read_decisions(value: Any) -> dict[str, Decision]:
     """Read call ids mapped to `true`, `false`, `{"deny": reason}` or `{"answer": value}`.
 
+    An answer may also have `is_error` and `attachments`.
+
     Raises:
         Refusal: If `value` has another shape.
     """
@@ -85,7 +92,13 @@ def read_decisions(value: Any) -> dict[str, Decision]:
 def _decision(value: bool | Mapping[str, Any]) -> Decision:
     if isinstance(value, bool):
         return value
-    return Deny(value["deny"]) if "deny" in value else Answer(value["answer"])
+    if "deny" in value:
+        return Deny(value["deny"])
+    files = [attachment(**each) for each in value.get("attachments") or ()]
+    is_error = bool(value.get("is_error"))
+    if not files and not is_error:
+        return Answer(value["answer"])
+    return Answer(ToolOutput(ToolOutput.of(value["answer"]).text, files, is_error))
 
 
 def _check(value: Any, schema: Mapping[str, Any]) -> None:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from koog import Attachment, Message, Role, StructuredSchema
+from koog import Attachment, ConfigError, Message, Role, StructuredSchema
 from koog_server._bodies import TEXT, attachment
 from koog_server._refusal import bad_request
 
@@ -76,12 +76,22 @@ def read_format(body: Mapping[str, Any]) -> StructuredSchema[Any] | None:
     unread: list[Any] = [schema]
     while unread:
         if isinstance(value := unread.pop(), dict):
-            if isinstance(value.get("pattern"), str):  # one could keep the server busy for hours
-                raise bad_request("A schema may not use pattern here. Check that on your side.")
+            if _has_pattern(value):  # one could keep the server busy for hours
+                raise bad_request(
+                    "A schema may not use pattern or patternProperties here. "
+                    "Check that on your side."
+                )
             unread += value.values()
         elif isinstance(value, list):
             unread += value
-    return StructuredSchema("answer", schema)
+    try:
+        return StructuredSchema("answer", schema)
+    except ConfigError as error:
+        raise bad_request(str(error)) from error
+
+
+def _has_pattern(schema: Mapping[str, Any]) -> bool:
+    return isinstance(schema.get("pattern"), str) or "patternProperties" in schema
 
 
 def _part(part: Mapping[str, Any]) -> str | Attachment:

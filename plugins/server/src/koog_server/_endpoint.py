@@ -24,6 +24,7 @@ from koog_server._responses import EventStream, Json, frame
 from koog_server._routes import Routes
 from koog_server._runner import MakeDeps, Runner
 from koog_server._service import Service
+from koog_server._shape import MAX_DEPTH, MAX_VALUES, ShapeCheck
 
 _OWNER = Caller()
 
@@ -82,7 +83,10 @@ class AgentEndpoint(Service):
         await self._runner.drain()
 
     async def handle(self, body: str | bytes, caller: Caller = _OWNER) -> AgentResponse:
-        """Answer the body of a `POST /` from a route of your own. No guard is applied."""
+        """Answer the body of a `POST /` from a route of your own.
+
+        Of the guard's checks, only those on nesting and the number of values are applied.
+        """
         response = await self._answer(body, caller, stream=False)
         return AgentResponse(response.status_code, json.loads(bytes(response.body)))
 
@@ -98,6 +102,7 @@ class AgentEndpoint(Service):
     async def _answer(self, body: str | bytes, caller: Caller, *, stream: bool) -> Response:
         content = body.encode(errors="surrogatepass") if isinstance(body, str) else body
         try:
+            ShapeCheck(self._max_values, self._max_depth).feed(content)
             return await self._routes.answer(
                 caller, read_json(content, MESSAGE) | {"stream": stream}
             )
@@ -121,6 +126,8 @@ def create(
     allowed_hosts: Iterable[str] = (),
     allowed_origins: Iterable[str] = (),
     max_body: int = MAX_BODY,
+    max_values: int = MAX_VALUES,
+    max_depth: int = MAX_DEPTH,
     max_runs: int = 1000,
     drain_seconds: float = 25,
 ) -> Listener:
@@ -138,5 +145,7 @@ def create(
         allowed_hosts=allowed_hosts,
         allowed_origins=allowed_origins,
         max_body=max_body,
+        max_values=max_values,
+        max_depth=max_depth,
     )
     return endpoint.listener(address, port)

@@ -14,9 +14,11 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from koog import ConfigError, get_logger
+from koog import ConfigError
 from koog_server._caller import SCOPE_KEY, Caller
+from koog_server._log import log_failure
 from koog_server._refusal import Refusal
+from koog_server._shape import MAX_DEPTH, MAX_VALUES, ShapeCheck
 
 Authenticate: TypeAlias = Callable[[HTTPConnection], str | Awaitable[str | None] | None]
 
@@ -35,10 +37,12 @@ class GuardOptions(TypedDict, total=False):
     allowed_hosts: Iterable[str]
     allowed_origins: Iterable[str]
     max_body: int
+    max_values: int
+    max_depth: int
 
 
 class Guard:
-    """ASGI middleware that checks the peer, Host, Origin, credentials and size of each request.
+    """ASGI middleware that checks the peer, Host, Origin, credentials and body of each request.
 
     Without `token` or `authenticate`, it serves this machine only. `Caller.of(scope)` tells the
     application who called.
@@ -52,6 +56,8 @@ class Guard:
             allows subdomains, and `*` allows any name.
         allowed_origins: Other sites whose pages may call, such as `https://app.example.com`.
         max_body: The most bytes in a request's body.
+        max_values: The most values in a body that is JSON.
+        max_depth: How deep such a body may nest. It can only be lowered.
         public: Paths that anyone may `GET` without credentials. They have no caller.
     """
 
@@ -64,17 +70,24 @@ class Guard:
         allowed_hosts: Iterable[str] = (),
         allowed_origins: Iterable[str] = (),
         max_body: int = MAX_BODY,
+        max_values: int = MAX_VALUES,
+        max_depth: int = MAX_DEPTH,
         public: Iterable[str] = (),
     ) -> None:
         if token is not None and authenticate is not None:
             raise ConfigError("Pass either token or authenticate, not both.")
         if authenticate is not None and not callable(authenticate):
             raise ConfigError("authenticate is a function that returns the caller's id, or None.")
-        self._app, self._authenticate = app, authenticate
+        self._app = app
+        self._authenticate = authenticate
         self._tokens = _read_tokens(token)
         self._hosts = [_allowed_host(host) for host in _names(allowed_hosts)]
         self._origins = [_allowed_origin(origin) for origin in _names(allowed_origins)]
         self._max_body = positive("max_body", max_body)
+        self._max_values = positive("max_values", max_values)
+        self._max_depth = positive("max_depth", max_depth)
+        if max_depth > MAX_DEPTH:
+            raise ConfigError(f"max_depth is at most {MAX_DEPTH}, not {max_depth}.")
         self._public = frozenset(public)
         self._entry: ASGIApp = self._check
         if self._origins:
@@ -138,7 +151,7 @@ class Guard:
             except Refusal:
                 raise
             except Exception as error:
-                get_logger("server").exception("authentication failed")
+                log_failure("server", "authentication failed", error)
                 raise Refusal(500, "internal", "Authentication failed. See the log.") from error
             if id:
                 return Caller(id)
@@ -154,24 +167,34 @@ class Guard:
     async def _read_body(self, connection: HTTPConnection, receive: Receive) -> Receive:
         """Read the whole body first, so that an application never acts on part of one."""
         declared = connection.headers.get("content-length", "")
-        pieces, size, more = list[bytes](), 0, True
-        is_too_big = declared.isdecimal() and float(declared) > self._max_body
-        while more and not is_too_big:
+        if declared.isdecimal():
+            self._check_size(float(declared))  # int() refuses very long numbers
+        # This holds whatever the Content-Type says, since routes ignore that.
+        shape = ShapeCheck(self._max_values, self._max_depth)
+        pieces: list[bytes] = []
+        size = 0
+        has_more = True
+        while has_more:
             message = await receive()
             if message["type"] != "http.request":
                 raise Refusal(400, "bad_request", "The body broke off.")
-            pieces.append(message.get("body", b""))
-            size, more = size + len(pieces[-1]), message.get("more_body", False)
-            is_too_big = size > self._max_body
-        if is_too_big:
-            text = f"The body is over {self._max_body:,} bytes. Send less, or raise max_body."
-            raise Refusal(413, "too_large", text)
+            piece = message.get("body", b"")
+            size += len(piece)
+            self._check_size(size)
+            shape.feed(piece)
+            pieces.append(piece)
+            has_more = message.get("more_body", False)
         unread: list[Message] = [{"type": "http.request", "body": b"".join(pieces)}]
 
         async def replay() -> Message:
             return unread.pop() if unread else await receive()
 
         return replay
+
+    def _check_size(self, size: float) -> None:
+        if size > self._max_body:
+            text = f"The body is over {self._max_body:,} bytes. Send less, or raise max_body."
+            raise Refusal(413, "too_large", text)
 
 
 async def call_hook(function: Callable[..., Any], *arguments: object) -> Any:

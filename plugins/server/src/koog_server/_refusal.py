@@ -24,6 +24,14 @@ _TOLD: tuple[tuple[type[BaseException], int, str, str], ...] = (
         "bad_decision",
         "A decision names no pending call, or changes one.",
     ),
+    (
+        errors.JournalMismatch,
+        409,
+        "not_resumable",
+        "The agent has changed since this run began: a tool or step that the run needs is gone or "
+        "different. An approved call that could not run is still pending. Approve it again once "
+        "the agent is restored, or deny it.",
+    ),
     (errors.SessionError, 409, "not_resumable", "That run cannot be resumed. Send a new message."),
     (errors.RunCancelled, 409, "cancelled", "The run was cancelled."),
     (errors.AgentStopped, 503, "interrupted", "The run was interrupted. Join its session again."),

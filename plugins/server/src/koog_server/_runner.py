@@ -9,10 +9,11 @@ from contextlib import nullcontext, suppress
 from typing import Any, TypeAlias
 
 import koog.errors as errors
-from koog import AIAgent, ConfigError, Deny, Message, RunHandle, get_logger
+from koog import AIAgent, ConfigError, Deny, Message, RunHandle
 from koog.journal import Decision
 from koog_server._caller import Caller
 from koog_server._guard import call_hook, positive
+from koog_server._log import log_failure
 from koog_server._refusal import Refusal
 from koog_server._served import ServedRun
 from koog_server._tickets import Hold, Ticket, Tickets
@@ -254,9 +255,9 @@ class Runner:
                     batch = map(self._take_up, owed[at : at + 100])
                     for result in await asyncio.gather(*batch, return_exceptions=True):
                         if isinstance(result, Exception) and not isinstance(result, Refusal):
-                            get_logger("server").error("a run was not resumed", exc_info=result)
-            except Exception:
-                get_logger("server").exception("could not look for unfinished runs")
+                            log_failure("server", "a run was not resumed", result)
+            except Exception as error:
+                log_failure("server", "could not look for unfinished runs", error)
             await asyncio.sleep(SWEEP_SECONDS)
 
 
@@ -278,5 +279,4 @@ def _is_over(run: ServedRun, *, is_recovery: bool) -> bool:
 def _log(run: ServedRun, error: Exception) -> None:
     refusal = Refusal.of(error)
     if refusal.status in (422, 500, 502) or isinstance(error, errors.JournalMismatch):
-        log = get_logger("server")
-        log.error("a run failed", caller=run.caller.id, session=run.session, exc_info=error)
+        log_failure("server", "a run failed", error, caller=run.caller.id, session=run.session)

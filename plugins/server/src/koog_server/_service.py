@@ -9,14 +9,15 @@ from typing import Self, Unpack
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from koog import KoogError, get_logger
 from koog_server._guard import Guard, GuardOptions
 from koog_server._listen import Listener
+from koog_server._log import log_failure
 from koog_server._refusal import Refusal
 
 
@@ -30,8 +31,12 @@ class Service(Guard, ABC):
     def __init__(
         self, routes: Sequence[BaseRoute], *, public: Iterable[str], **guard: Unpack[GuardOptions]
     ) -> None:
-        handlers = dict.fromkeys((HTTPException, KoogError, Exception), _refuse)
-        app = Starlette(routes=routes, exception_handlers=handlers, lifespan=self._lifespan)
+        app = Starlette(
+            routes=routes,
+            middleware=[Middleware(_Refusing)],
+            exception_handlers={HTTPException: _no_such_route},
+            lifespan=self._lifespan,
+        )
         super().__init__(app, public=public, **guard)
         self._was_opened = False
 
@@ -70,13 +75,35 @@ class Service(Guard, ABC):
             yield
 
 
-async def _refuse(request: Request, error: Exception) -> Response:
-    if isinstance(error, HTTPException):
-        code = "not_found" if error.status_code == 404 else "bad_request"
-        response = Refusal(error.status_code, code, f"{error.detail}. Check the route.").response()
-        response.headers.update(error.headers or {})
-        return response
-    refusal = Refusal.of(error)
-    if refusal.status == 500 and refusal is not error:
-        get_logger("server").error("a request failed", exc_info=error)
-    return refusal.response()
+class _Refusing:
+    """Answers for an exception. Starlette would raise it again, and uvicorn would log its text."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        has_answered = False
+
+        async def answer(message: Message) -> None:
+            nonlocal has_answered
+            has_answered = True
+            await send(message)
+
+        try:
+            await self._app(scope, receive, answer)
+        except Exception as error:
+            if scope["type"] != "http":
+                raise
+            refusal = Refusal.of(error)
+            if has_answered or (refusal.status == 500 and refusal is not error):
+                log_failure("server", "a request failed", error)
+            if not has_answered:  # else the web server breaks the unfinished response off
+                await refusal.response()(scope, receive, send)
+
+
+async def _no_such_route(request: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    code = "not_found" if error.status_code == 404 else "bad_request"
+    response = Refusal(error.status_code, code, f"{error.detail}. Check the route.").response()
+    response.headers.update(error.headers or {})
+    return response

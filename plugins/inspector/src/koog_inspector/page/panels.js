@@ -31,6 +31,10 @@ export function drawHeading(session, canAct, timeline) {
 
 /** Cards stay as they are while their calls wait, so that nothing moves under a person's hand. */
 export function drawPending(session, canAct, decide) {
+  // A run that still waits, and has an error, could not carry a decision out.
+  const problem = (session.pending.length > 0 && session.error) || "";
+  redraw($("problem"), problem, () => problem);
+  $("problem").hidden = !problem;
   const keyOf = (call) => JSON.stringify([session.id, call]);
   const cards = new Map([...$("pending").children].map((card) => [card.key, card]));
   const waiting = new Set(session.pending.map(keyOf));
