@@ -275,10 +275,8 @@ class McpTool(Tool):
         client = self._client
         try:
             # No timeout here: the run applies `self.timeout`, and records the outcome as unknown.
-            output = read_result(
-                await client._call(
-                    self.remote_name, arguments, None, report, repeatable=self.idempotent
-                )
+            result = await client._call(
+                self.remote_name, arguments, None, report, repeatable=self.idempotent
             )
         except Lost as error:
             raise ToolError(
@@ -288,6 +286,10 @@ class McpTool(Tool):
             ) from error
         except McpError as error:
             raise ToolError(str(error)) from error
+        try:
+            output = read_result(result)
+        except McpError as error:
+            raise ToolError(f"The tool ran, but its result cannot be shown. {error}") from error
         return attrs.evolve(output, text=client._target.hide(output.text, _SHORTEST_KEY))
 
 

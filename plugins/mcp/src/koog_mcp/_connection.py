@@ -11,7 +11,7 @@ import threading
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from importlib.metadata import version
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import anyio
 import httpx2
@@ -22,7 +22,8 @@ from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 
-from koog import get_logger
+from koog import ConfigError, get_logger
+from koog_mcp._delivery import Delivery, Transport, delivery
 from koog_mcp._errors import Lost, McpError, Unsent
 from koog_mcp._target import Target
 
@@ -30,16 +31,27 @@ T = TypeVar("T")
 
 MAX_EVENT_BYTES = 64 * 2**20
 _STDERR_BYTES = 4000
+# The SDK reports an answer that it cannot read as if the server had sent one of these errors.
+_UNREADABLE = (
+    "Failed to parse JSON response",
+    "Failed to parse SSE message",
+    "Redirect to",
+    "SSE stream failed",
+    "Unexpected content type",
+    "server answered a request with 202",
+)
 _INFO = types.Implementation(name="koog", version=version("koog-mcp"))
 
 
 class Connection:
     def __init__(self, target: Target, name: str, timeout: float) -> None:
-        self._target, self._name, self._timeout = target, name, timeout
+        self._target = target
+        self._name = name
+        self._timeout = timeout
         self._client: Client | None = None
         self._failure: BaseException | None = None
         self._stderr: _Stderr | None = None
-        self._status: int | None = None
+        self._handshake = Delivery()
         self._has_exited: Callable[[], bool] = lambda: False
         self._settled = asyncio.Event()
         self._scope = anyio.CancelScope()
@@ -60,31 +72,62 @@ class Connection:
         await asyncio.wait([self._task])
 
     async def send(self, request: Callable[[Client], Awaitable[T]], timeout: float | None) -> T:
-        await self._settled.wait()
-        if self._client is None:
-            why = self._explain(self._failure)
-            raise McpError(f"Cannot connect to the MCP server {self._name!r}: {why}")
+        """Raise `Unsent` only with proof, and a plain `McpError` for the server's own answer."""
+        client = await self._connected()
         server = f"The MCP server {self._name!r}"
         if not self.is_usable:
             raise Unsent(f"{server} closed the connection.{self._last_words()}")
+        record = Delivery()
+        token = delivery.set(record)
+        deadline = asyncio.timeout(timeout)
         try:
-            async with asyncio.timeout(timeout):
-                return await request(self._client)
-        except TimeoutError:
-            raise McpError(f"{server} did not answer in {timeout:g} s. Raise timeout.") from None
-        except (SessionNotFoundError, ConnectionClosedError) as error:
-            is_forgotten = isinstance(error, SessionNotFoundError)
+            async with deadline:
+                return await request(client)
+        except Exception as error:
+            failure = error
+        finally:
+            delivery.reset(token)
+        if deadline.expired():
+            raise McpError(f"{server} did not answer in {timeout:g} s. Raise timeout.")
+
+        is_forgotten = await self._is_forgotten(client, failure, record)
+        if is_forgotten or isinstance(failure, ConnectionClosedError):
             # Over Streamable HTTP, one broken request leaves those beside it whole.
             if is_forgotten or not self._target.url or self._target.sse:
                 await self.aclose()
-            is_unsent = is_forgotten or isinstance(error.__cause__, httpx2.ConnectError)
-            kind = Unsent if is_unsent else Lost
-            raise kind(f"{server} is out of reach: {self._explain(error)}") from None
+            kind = Unsent if record.is_unsent else Lost
+            raise kind(f"{server} is out of reach: {self._explain(failure, record)}")
+        is_certain = record.is_unsent or _is_an_answer(failure, record)
+        code = failure.code if isinstance(failure, MCPError) else None
+        message = f"{server} failed: {self._explain(failure, record)}"
+        raise McpError(message, code=code) if is_certain else Lost(message, code=code)
+
+    async def _connected(self) -> Client:
+        await self._settled.wait()
+        if self._client is not None:
+            return self._client
+        cause = _first(self._failure)
+        if isinstance(cause, ConfigError):  # the proxy variables
+            raise ConfigError(str(cause))
+        why = self._explain(cause, self._handshake)
+        raise McpError(f"Cannot connect to the MCP server {self._name!r}: {why}")
+
+    async def _is_forgotten(self, client: Client, failure: Exception, record: Delivery) -> bool:
+        """Whether the server has lost our MCP session, as it does when it restarts."""
+        if not isinstance(failure, SessionNotFoundError):
+            return False
+        if record.status == 404:
+            return True
+        # A 400 may also be a tool's own failure. Then the session still answers.
+        try:
+            async with asyncio.timeout(self._timeout):
+                await client.session.send_ping()
         except Exception as error:
-            code = error.code if isinstance(error, MCPError) else None
-            raise McpError(f"{server} failed: {self._explain(error)}", code=code) from None
+            return isinstance(error, SessionNotFoundError) or not self.is_usable
+        return False
 
     async def _own(self) -> None:
+        delivery.set(self._handshake)
         self._scope.deadline = anyio.current_time() + self._timeout
         try:
             with self._scope:
@@ -115,21 +158,21 @@ class Connection:
         if target.url is None:
             return self._stdio()
         headers = {name: value.strip() for name, value in target.headers.items()}
+
+        def http_client(**settings: Any) -> httpx2.AsyncClient:
+            return httpx2.AsyncClient(transport=Transport(), **settings)
+
         if target.sse:
             return sse_client(
                 target.url,
                 headers,
                 self._timeout,
+                httpx_client_factory=cast(Any, http_client),
                 auth=target.auth,
                 max_sse_event_size=MAX_EVENT_BYTES,
             )
-        http = await asyncio.to_thread(  # it reads the certificate store
-            httpx2.AsyncClient,
-            headers=headers,
-            auth=target.auth,
-            timeout=httpx2.Timeout(self._timeout, read=None, pool=None),
-            event_hooks={"response": [self._on_response]},
-        )
+        timeout = httpx2.Timeout(self._timeout, read=None, pool=None)
+        http = http_client(headers=headers, auth=target.auth, timeout=timeout)
         return streamable_http_client(
             target.url,
             http_client=await stack.enter_async_context(http),
@@ -151,18 +194,11 @@ class Connection:
             self._has_exited = lambda: not incoming.statistics().open_send_streams
             yield streams
 
-    async def _on_response(self, response: httpx2.Response) -> None:
-        if response.request.method == "POST":  # the SDK's errors leave it out
-            self._status = response.status_code if response.is_error else None
-            if response.status_code == 400 and "mcp-session-id" in response.request.headers:
-                response.status_code = 404  # many servers say 400 for a session that they forgot
-
-    def _explain(self, error: BaseException | None) -> str:
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
+    def _explain(self, error: BaseException | None, record: Delivery) -> str:
+        error = _first(error)
         if isinstance(error, ConnectionClosedError):
             error = error.__cause__ or error
-        status = self._status
+        status = record.status
         match error:
             case None:
                 text = "the client was closed"
@@ -173,7 +209,8 @@ class Connection:
                 place = ".".join(map(str, first["loc"]))
                 text = f"its answer breaks the protocol at {place}: {first['msg']}"
             case httpx2.HTTPStatusError():
-                text, status = "it refused", error.response.status_code
+                text = "it refused"
+                status = error.response.status_code
             case httpx2.RequestError():
                 text = f"{str(error) or type(error).__name__}. Check the url, and that it is up"
             case OSError():
@@ -194,6 +231,22 @@ class Connection:
     def _last_words(self) -> str:
         said = self._stderr.tail() if self._stderr and not self.is_usable else ""
         return f" Its stderr ends:\n{said}" if said else ""
+
+
+def _is_an_answer(failure: Exception, record: Delivery) -> bool:
+    """Whether the server itself said that the request failed."""
+    if not isinstance(failure, MCPError) or failure.message.startswith(_UNREADABLE):
+        return False
+    # A server that shuts down says this of the calls that it cuts off, and a relay passes it on.
+    if failure.message == "Connection closed" or failure.code == types.REQUEST_TIMEOUT:
+        return False
+    return record.status is None or record.status < 500
+
+
+def _first(error: BaseException | None) -> BaseException | None:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error
 
 
 class _Stderr:

@@ -17,4 +17,4 @@ class Unsent(McpError):
 
 
 class Lost(McpError):
-    """The connection broke while the server had the request."""
+    """The server may have had the request, and no answer of its own could be read."""
