@@ -8,8 +8,9 @@ import os
 import sys
 
 import uvicorn
+from mcp.server import streamable_http_manager
 from mcp.server.mcpserver import MCPServer
-from mcp.server.streamable_http import EventStore
+from mcp.server.streamable_http import EventStore, StreamableHTTPServerTransport
 
 port, ledger, mode = sys.argv[1:]
 server = MCPServer("till")
@@ -31,7 +32,7 @@ class Events(EventStore):
 @server.tool()
 async def charge() -> str:
     is_first = not os.path.exists(ledger)
-    with open(ledger, "a") as file:  # noqa: ASYNC230
+    with open(ledger, "a") as file:
         print("charged", file=file)
     if is_first:
         await asyncio.sleep(0.1)  # the response has begun by now
@@ -43,12 +44,20 @@ def with_handshake(app):
     """Refuse the revision that has no handshake, and so no resuming, as older servers do."""
 
     async def older(scope, receive, send):
-        if (b"mcp-method", b"server/discover") not in scope.get("headers", ()):
-            return await app(scope, receive, send)
-        await send({"type": "http.response.start", "status": 404})
-        await send({"type": "http.response.body"})
+        if (b"mcp-method", b"server/discover") in scope.get("headers", ()):
+            await send({"type": "http.response.start", "status": 404})
+            await send({"type": "http.response.body"})
+        else:
+            await app(scope, receive, send)
 
     return older
+
+
+def resumable_transport(**settings):
+    """The SDK's transport takes an event store in either mode. Its manager passes it in one."""
+    return StreamableHTTPServerTransport(
+        **settings | {"event_store": Events(), "retry_interval": 20}
+    )
 
 
 if mode == "sse":
@@ -56,6 +65,6 @@ if mode == "sse":
 elif mode == "modern":
     app = server.streamable_http_app()
 else:
-    settings = {"stateless_http": mode == "stateless", "retry_interval": 20}
-    app = with_handshake(server.streamable_http_app(event_store=Events(), **settings))
+    streamable_http_manager.StreamableHTTPServerTransport = resumable_transport
+    app = with_handshake(server.streamable_http_app(stateless_http=mode == "stateless"))
 uvicorn.run(app, port=int(port))

@@ -21,7 +21,9 @@ async def results(source, *calls):
 
 async def test_everything_on_stdio(npm):
     async with McpClient(command=npm("server-everything", "stdio")) as client:
-        assert len(await client.tools()) == 13
+        listed = {each["name"] for each in await client.list_tools()}
+        offered = {each.name for each in await client.tools()}
+        assert (len(listed), listed - offered) == (13, {"simulate-research-query"})  # a task
         total, wrong, image, weather, links = await results(
             client,
             call("get-sum", a=2, b=40),
@@ -56,7 +58,7 @@ def everything(npm, transport, port):
     with subprocess.Popen(command, env=env, text=True, **pipes) as process:
         try:
             assert any(str(port) in line for line in process.stderr)
-            yield
+            yield process
         finally:
             process.kill()
 
@@ -69,6 +71,23 @@ async def test_everything_over_http_and_after_a_restart(npm, transport, path):
             with everything(npm, transport, port):
                 (echo,) = await results(client, call("echo", message=word))
                 assert echo.output == f"Echo: {word}"
+
+
+@pytest.mark.parametrize(("transport", "path"), [("streamableHttp", "mcp"), ("sse", "sse")])
+async def test_everything_killed_inside_a_call_leaves_the_outcome_unknown(npm, transport, path):
+    port = free_port()
+
+    def kill_on_progress(event):
+        if getattr(event, "label", None) == "progress":
+            process.kill()
+
+    model = MockClient([call("trigger-long-running-operation", duration=60, steps=600), "done"])
+    client = McpClient(url=f"http://127.0.0.1:{port}/{path}", sse=path == "sse", timeout=60)
+    with everything(npm, transport, port) as process:
+        async with AIAgent(model, model="mock:m", tools=client, events=kill_on_progress) as agent:
+            await agent.run("go")
+    (result,) = model.requests[-1].messages[-1].tool_results
+    assert result.outcome == "unknown" and "cut off" in result.output
 
 
 async def test_filesystem(npm, tmp_path):

@@ -9,8 +9,9 @@ import sys
 import pytest
 
 from koog import AIAgent, Attachment, ConfigError, RunPaused, ToolCall
+from koog.errors import JournalMismatch
 from koog.prompt import ToolOutcome
-from koog_mcp import McpClient, McpError, mcp_tool_registry, parse_tool
+from koog_mcp import McpClient, McpError, McpServer, mcp_tool_registry, parse_tool
 from koog_testing import MockClient, call
 from support.mcp_peer import command, definition
 
@@ -62,10 +63,63 @@ def test_a_malformed_definition_is_an_error(tool):
 
 
 async def test_a_listing_that_breaks_the_protocol_names_the_place():
-    pages = {"first": {"tools": [definition("a"), {"name": "b"}]}}
+    pages = {"first": {"tools": [definition("a")], "nextCursor": 2}}
     async with McpClient(command=command(pages=pages)) as client:
-        with pytest.raises(McpError, match=r"tools\.1\.inputSchema"):
+        with pytest.raises(McpError, match="breaks the protocol at nextCursor"):
             await client.tools()
+
+
+async def test_a_faulty_tool_is_mended_or_left_out_and_the_others_stay(caplog):
+    mended = [
+        {"name": "pid", "inputSchema": {}},
+        definition("untyped", {"properties": {"a": {}}}),
+        definition("nulls", {"type": "object", "properties": None, "required": None}),
+        {**definition("output"), "outputSchema": {"type": "array"}},
+        {**definition("hints"), "annotations": []},
+    ]
+    unusable = [
+        {"name": "no_schema"},
+        definition("a_list", {"type": "array"}),
+        definition("old_required", {"type": "object", "required": True}),
+        {**definition("described"), "description": 5},
+        {**definition("task"), "execution": {"taskSupport": "required"}},
+    ]
+    pages = {"first": {"tools": [*unusable, None, definition(" "), *mended, definition("env")]}}
+    client = McpClient(command=command(pages=pages), prefix="x_", deny=["a_list", "x_task"])
+    tools = await client.tools()
+    assert [each.remote_name for each in tools] == [*(each["name"] for each in mended), "env"]
+    assert tools[0].descriptor.schema == tools[2].descriptor.schema == {"type": "object"}
+    (result,) = await results(client, call("x_pid"))
+    assert result.output.isdigit()
+    warnings = [each.message for each in caplog.records if each.levelname == "WARNING"]
+    for tool in *mended, *unusable:
+        assert sum(f"tool={tool['name']!r}" in each for each in warnings) == 1
+    assert "tool='env'" not in caplog.text
+
+
+async def test_a_schema_that_only_its_server_can_judge_is_still_offered():
+    odd = [{"type": "text"}, {"pattern": "(?<x>\\p{L}"}, {"$ref": "other.json"}, {"minimum": "1"}]
+    tools = [
+        definition(f"odd{n}", {"type": "object", "properties": {"a": each}})
+        for n, each in enumerate(odd)
+    ]
+    source = McpClient(command=command(pages={"first": {"tools": tools}}), sequential=True)
+    found = await results(source, *[call(each["name"], a=1) for each in tools])
+    assert [each.outcome for each in found] == ["ok"] * len(odd)
+
+
+async def test_every_run_lists_the_tools_whatever_the_server_says_of_caching():
+    from mcp import types
+    from mcp.server.lowlevel.server import Server
+
+    names = iter("ab")
+
+    async def list_tools(context, params):
+        tools = [types.Tool(name=next(names), input_schema={"type": "object"})]
+        return types.ListToolsResult(tools=tools, ttl_ms=60_000)
+
+    async with McpClient(lambda: Server("peer", on_list_tools=list_tools)) as client:
+        assert [each.name for _ in range(2) for each in await client.tools()] == ["a", "b"]
 
 
 @pytest.mark.parametrize("last", [{}, {"nextCursor": ""}])
@@ -80,11 +134,76 @@ async def test_every_page_is_read_and_every_tool_listed_once(last):
         assert [each.name for each in await mcp_tool_registry(client)] == ["a", "b", "c"]
 
 
-async def test_pages_in_a_circle_are_refused():
-    page = {"tools": [], "nextCursor": "2"}
-    async with McpClient(command=command(pages={"first": page, "2": page})) as client:
-        with pytest.raises(McpError, match="in a circle"):
+@pytest.mark.parametrize(
+    "later",
+    [
+        {"2": {"tools": [definition("b")], "nextCursor": "2"}},
+        {
+            "2": {"tools": [definition("b")], "nextCursor": "3"},
+            "3": {"tools": [], "nextCursor": "2"},
+        },
+        {n: {"tools": [definition("b")], "nextCursor": str(int(n) + 1)} for n in "23"},
+    ],
+)
+async def test_pages_in_a_circle_give_what_they_hold(later, caplog):
+    pages = {"first": {"tools": [definition("a")], "nextCursor": "2"}, **later}
+    async with McpClient(command=command(pages=pages)) as client:
+        assert [each.name for each in await client.tools()] == ["a", "b"]
+    assert "in a circle" in caplog.text
+
+
+async def test_a_listing_without_end_is_refused():
+    pages = {str(n or "first"): {"tools": [], "nextCursor": str(n + 1)} for n in range(1000)}
+    async with McpClient(command=command(pages=pages)) as client:
+        with pytest.raises(McpError, match="more than 1,000 pages"):
             await client.list_tools()
+
+
+async def test_a_run_goes_on_without_an_optional_server_and_uses_it_when_it_is_back(
+    tmp_path, caplog
+):
+    folder = tmp_path / "later"  # the server cannot start until its folder is there
+    client = McpClient(command=command(), cwd=folder, optional=True, allow=["pid"], name="crm")
+    model = MockClient(lambda request: ",".join(each.name for each in request.tools) or "none")
+    async with AIAgent(model, model="mock:m", tools=client) as agent:
+        assert await agent.run("go") == "none"
+        assert "without an optional server" in caplog.text and "'crm'" in caplog.text
+        with pytest.raises(McpError, match="Cannot connect"):
+            await client.call_tool("pid")
+        folder.mkdir()
+        assert await agent.run("go") == "pid"
+
+
+async def test_an_approval_outlives_an_optional_server_that_is_down(tmp_path):
+    folder = tmp_path / "server"
+    folder.mkdir()
+    client = McpClient(command=command(log="log"), cwd=folder, optional=True, needs_approval=True)
+    async with AIAgent(MockClient([call("pid"), "ok"]), model="mock:m", tools=client) as agent:
+        with pytest.raises(RunPaused) as paused:
+            await agent.run("go", session="s")
+        yes = {paused.value.pending[0].id: True}
+        await client.aclose()
+        folder.rename(tmp_path / "away")
+        with pytest.raises(JournalMismatch, match="still pending"):
+            await agent.resume("s", decisions=yes)
+        (tmp_path / "away").rename(folder)
+        assert await agent.resume("s", decisions=yes) == "ok"
+    assert (folder / "log").read_text().split().count("pid") == 1
+
+
+async def test_a_sequential_tool_ends_before_the_next_call_starts():
+    notes = []
+
+    async def write():
+        await asyncio.sleep(0.05)
+        notes.append("new")
+
+    async def read():
+        return notes
+
+    source = McpClient(McpServer([write, read]), sequential=["write"])
+    _, seen = await results(source, [call("write"), call("read")])
+    assert seen.output == '["new"]'
 
 
 async def test_a_server_may_have_no_tools_resources_or_prompts():
@@ -253,6 +372,8 @@ async def test_a_child_gets_only_its_own_variables_and_its_key_stays_out_of_resu
         ({"command": ["a"], "env": {"PORT": 80}}, "in quotes"),
         ({"command": ["a"], "headers": {"a": "b"}}, "go with url"),
         ({"command": ["a"], "allow": "read"}, "list of names"),
+        ({"command": ["a"], "sequential": "write"}, "list of names"),
+        ({"command": ["a"], "optional": "yes"}, "true or false"),
         ({"command": ["a"], "timeout": "5"}, "seconds"),
         ({"url": "localhost:8000/mcp"}, "looks like"),
         ({"url": "http://localhost:port"}, "looks like"),

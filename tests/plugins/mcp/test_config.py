@@ -3,7 +3,7 @@ import json
 import pytest
 
 from koog import AIAgent, ConfigError, default_host
-from koog_mcp import McpConfig
+from koog_mcp import McpConfig, McpError
 from koog_testing import MockClient, call
 from support.mcp_peer import command
 
@@ -67,6 +67,29 @@ def test_servers_narrows_the_file(write):
     assert [*McpConfig(path, servers=["a"]).clients] == ["a"]
     with pytest.raises(ConfigError, match="Choose from: .'a', 'broken'"):
         McpConfig(path, servers=["c"])
+
+
+@pytest.mark.parametrize("optional", [True, ["down"]])
+async def test_an_optional_server_that_is_down_leaves_the_others(write, optional, caplog):
+    path = write({"mcpServers": {"down": {"command": "no-such-program"}, "up": PEER}})
+    terms = {"allow": ["up_pid", "down_find"], "deny": ["drop"], "sequential": ["up_pid"]}
+    async with default_host().create(
+        "tools", "mcp", config=str(path), optional=optional, **terms
+    ) as config:
+        assert [(each.name, each.sequential) for each in await config.tools()] == [("up_pid", True)]
+    assert "no-such-program" in caplog.text and "name='drop'" in caplog.text
+
+
+async def test_an_optional_server_excuses_nothing_else(write):
+    path = write({"mcpServers": {"down": {"command": "no-such-program"}, "up": PEER}})
+    async with McpConfig(path, optional=["up"]) as config:
+        with pytest.raises(McpError, match="Cannot connect to the MCP server 'down'"):
+            await config.tools()
+    async with McpConfig(path, optional=True, deny=["up_dye"]) as config:
+        with pytest.raises(ConfigError, match="'up_dye', which matches no tool"):
+            await config.tools()
+    with pytest.raises(ConfigError, match="optional is a list of names"):
+        McpConfig(path, optional=["dawn"])
 
 
 async def test_an_agent_file_names_a_server(tmp_path, monkeypatch):

@@ -119,7 +119,9 @@ async def test_tools_are_listed_checked_and_called(mode):
         assert caught.value.code == -32602
 
 
-async def test_exception_text_stays_in_the_log(caplog):
+async def test_exception_text_stays_in_the_debug_log(caplog):
+    caplog.set_level("DEBUG", "koog.mcp")
+
     def leak():
         raise RuntimeError("password hunter2")
 
@@ -136,6 +138,26 @@ async def test_exception_text_stays_in_the_log(caplog):
     assert hidden["content"][0]["text"][-9:-1] in caplog.text and "hunter2" in caplog.text
     assert shown["content"][0]["text"] == "No such order."
     assert "timed out" in late["content"][0]["text"]
+
+
+@eras
+@pytest.mark.parametrize("failing", ["model", "tool", "deps"])
+async def test_the_log_quotes_no_prompt_above_debug(caplog, mode, failing):
+    caplog.set_level("INFO")
+    prompt = "my diagnosis"
+
+    def fail(*given):
+        raise RuntimeError(f"cannot handle {prompt}")
+
+    def agent(message: str):
+        fail()
+
+    served = [agent] if failing == "tool" else AIAgent(MockClient(fail), model="mock:m")
+    server = McpServer(served, deps=fail if failing == "deps" else None)
+    async with connected(server, mode=mode) as client:
+        result = await client.call_tool("agent", {"message": prompt})
+    assert said(result)[-9:-1] in caplog.text and "RuntimeError" in caplog.text
+    assert prompt not in caplog.text
 
 
 @eras

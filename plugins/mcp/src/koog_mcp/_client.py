@@ -8,6 +8,7 @@ import json
 import math
 import os
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any, Self
 
 import attrs
@@ -24,9 +25,11 @@ from koog import (
     ToolOutput,
     ToolRegistry,
     ToolSource,
+    get_logger,
 )
-from koog_mcp._content import Json, parse_tool, read_message, read_resource, read_result
+from koog_mcp._content import Json, dump, parse_tool, read_message, read_resource, read_result
 from koog_mcp._errors import Lost, McpError, Unsent
+from koog_mcp._listing import MAX_PAGES, Listings
 from koog_mcp._policy import Names, NeedsApproval, Policy
 from koog_mcp._server import McpServer
 from koog_mcp._target import Target
@@ -36,7 +39,6 @@ if TYPE_CHECKING:
 
     from koog_mcp._connection import Connection
 
-MAX_PAGES = 1000
 _SHORTEST_KEY = 16  # a shorter password may be an ordinary word, which results must keep
 
 
@@ -63,6 +65,10 @@ class McpClient(ToolSource):
             arguments.
         idempotent: The tools that may run again when their outcome is unknown. The server's own
             hints are not trusted with this.
+        sequential: The tools whose calls wait for the earlier calls of their reply, and hold up
+            the later ones.
+        optional: Whether a run goes on without these tools, with a warning, when the server
+            cannot list them.
         timeout: Seconds that one request may take.
         connect_timeout: Seconds for starting the server and the handshake.
     """
@@ -84,6 +90,8 @@ class McpClient(ToolSource):
         deny: Names = False,
         needs_approval: NeedsApproval = False,
         idempotent: Names = False,
+        sequential: Names = False,
+        optional: bool = False,
         timeout: float = 300,
         connect_timeout: float = 60,
     ) -> None:
@@ -96,16 +104,22 @@ class McpClient(ToolSource):
                 raise ConfigError(f"{option} is a number of seconds above zero, not {seconds!r}.")
         if not isinstance(prefix, str):
             raise ConfigError('prefix is text, such as "github_".')
+        if type(optional) is not bool:
+            raise ConfigError(f"optional is true or false, not {optional!r}.")
         self._target = Target(transport, command, env or {}, cwd, url, headers or {}, auth, sse)
-        self._policy = Policy(allow, deny, needs_approval, idempotent)
-        self._name, self._prefix = name or self._target.label, prefix
-        self._timeout, self._connect_timeout = timeout, connect_timeout
+        self._policy = Policy(allow, deny, needs_approval, idempotent, sequential)
+        self._name = name or self._target.label
+        self._prefix = prefix
+        self._is_optional = optional
+        self._timeout = timeout
+        self._connect_timeout = connect_timeout
+        self._listings = Listings(self._name)
         self._connections = PerLoop[list["Connection"]](list, _close_all)
 
     async def tools(self) -> list[McpTool]:
         """Return the allowed tools, as the server lists them now."""
-        found = [McpTool(self, parse_tool(each)) for each in await self.list_tools()]
-        return self._policy.apply([each.replace(name=self._prefix + each.name) for each in found])
+        found = await self._usable_tools()
+        return [] if found is None else self._policy.apply(found, self._has_left_out)
 
     async def initialize(self) -> Json:
         """Connect now, and return the protocol version and what the server says of itself."""
@@ -113,8 +127,8 @@ class McpClient(ToolSource):
         async def describe(client: Client) -> Json:
             return {
                 "protocolVersion": client.protocol_version,
-                "capabilities": _dump(client.server_capabilities),
-                "serverInfo": client.server_info and _dump(client.server_info),
+                "capabilities": dump(client.server_capabilities),
+                "serverInfo": client.server_info and dump(client.server_info),
                 "instructions": client.instructions,
             }
 
@@ -122,7 +136,7 @@ class McpClient(ToolSource):
         return described
 
     async def list_tools(self) -> list[Json]:
-        """Return the definition of every tool, whether it is allowed or not."""
+        """Return the definition of every well-formed tool, whether it is allowed or not."""
         return await self._list("tools", "tools", "name")
 
     async def call_tool(self, name: str, arguments: Mapping[str, Any] | None = None) -> Json:
@@ -140,7 +154,7 @@ class McpClient(ToolSource):
     async def read_resource(self, uri: str) -> list[str | Attachment]:
         """Return a resource's contents, in the form that `agent.run` takes."""
         result = await self._send(lambda client: client.read_resource(uri), self._timeout)
-        return [read_resource(each) for each in _dump(result)["contents"]]
+        return [read_resource(each) for each in dump(result)["contents"]]
 
     async def list_prompts(self) -> list[Json]:
         """Return the description of every prompt."""
@@ -152,7 +166,7 @@ class McpClient(ToolSource):
         """Return a prompt's messages."""
         values = dict(arguments or {})
         result = await self._send(lambda client: client.get_prompt(name, values), self._timeout)
-        return [read_message(each) for each in _dump(result)["messages"]]
+        return [read_message(each) for each in dump(result)["messages"]]
 
     async def aclose(self) -> None:
         """Disconnect, and end the server's process. The client connects again if it is used."""
@@ -167,36 +181,39 @@ class McpClient(ToolSource):
     def __repr__(self) -> str:
         return f"<McpClient {self._name!r}>"
 
-    async def _list(self, capability: str, kind: str, key: str) -> list[Json]:
-        async def pages(client: Client) -> list[Json] | None:
-            found: dict[str, Json] = {}
-            cursors: list[str | None] = [None]
-            if getattr(client.server_capabilities, capability) is None and kind != "tools":
-                return []
-            while len(cursors) <= MAX_PAGES:
-                try:
-                    page = await getattr(client, f"list_{kind}")(cursor=cursors[-1])
-                except Exception as error:
-                    # Some servers have tools without saying so; this one has none.
-                    is_absent = getattr(error, "code", None) == -32601 and len(cursors) == 1
-                    if is_absent and getattr(client.server_capabilities, capability) is None:
-                        return []
-                    raise
-                for item in map(_dump, getattr(page, kind)):
-                    found.setdefault(item[key], item)
-                # An empty cursor is legal, but some servers end every listing with one.
-                if page.next_cursor is None or page.next_cursor == cursors[-1] == "":
-                    return list(found.values())
-                if page.next_cursor in cursors:
-                    break
-                cursors.append(page.next_cursor)
+    async def _usable_tools(self) -> list[McpTool] | None:
+        """Return `None` for an optional server that is down."""
+        try:
+            definitions = await self.list_tools()
+        except McpError as error:
+            if not self._is_optional:
+                raise
+            log = get_logger("mcp").bind(server=self._name, cause=str(error))
+            log.warning("going on without an optional server")
             return None
+        found = []
+        for each in definitions:
+            if each.get("execution", {}).get("taskSupport") == "required":
+                self._listings.leave_out(each["name"], "it runs only as an MCP task")
+            else:
+                tool = McpTool(self, parse_tool(each))
+                found.append(tool.replace(name=self._prefix + tool.name))
+        return found
 
-        listed: list[Json] | None = await self._send(pages, self._timeout)
+    def _has_left_out(self, pattern: str) -> bool:
+        return any(
+            fnmatchcase(name, pattern) or fnmatchcase(self._prefix + name, pattern)
+            for name in [*self._listings.left_out]
+        )
+
+    async def _list(self, capability: str, kind: str, key: str) -> list[Json]:
+        listed: list[Json] | None = await self._send(
+            lambda client: self._listings.read(client, capability, kind, key), self._timeout
+        )
         if listed is None:
             raise McpError(
-                f"The MCP server {self._name!r} lists its {capability} in a circle, "
-                f"or on more than {MAX_PAGES:,} pages. Fix the server."
+                f"The MCP server {self._name!r} lists its {capability} "
+                f"on more than {MAX_PAGES:,} pages. Fix the server."
             )
         return listed
 
@@ -219,7 +236,7 @@ class McpClient(ToolSource):
         def request(client: Client) -> Awaitable[Any]:
             return client.call_tool(name, dict(arguments), progress_callback=progress)
 
-        return _dump(await self._send(request, timeout, repeatable=repeatable))
+        return dump(await self._send(request, timeout, repeatable=repeatable))
 
     async def _send(
         self,
@@ -249,7 +266,7 @@ class McpClient(ToolSource):
             from koog_mcp._connection import Connection
 
             held[:] = [each for each in held if not each.end()]
-            held.append(Connection(self._target, self._name, self._connect_timeout))
+            held.append(Connection(self._target, self._name, self._connect_timeout, self._listings))
         return held[-1]
 
 
@@ -301,8 +318,3 @@ async def mcp_tool_registry(client: McpClient) -> ToolRegistry:
 async def _close_all(connections: list[Connection]) -> None:
     for connection in connections:
         await connection.aclose()
-
-
-def _dump(model: Any) -> Json:
-    dumped: Json = model.model_dump(mode="json", by_alias=True, exclude_none=True)
-    return dumped

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, Self
 
-from koog import ConfigError, PluginHost, ToolSource
+from koog import ConfigError, PluginHost, ToolSource, get_logger
 from koog_mcp._client import McpClient, McpTool
 from koog_mcp._policy import Names, NeedsApproval, Policy
 
@@ -30,6 +30,8 @@ class McpConfig(ToolSource):
         deny: Likewise.
         needs_approval: Likewise.
         idempotent: Likewise.
+        sequential: Likewise.
+        optional: The servers that a run can do without when they are down, or `True` for all.
         timeout: Seconds that one request may take.
         connect_timeout: Seconds for starting a server and the handshake.
     """
@@ -43,15 +45,22 @@ class McpConfig(ToolSource):
         deny: Names = False,
         needs_approval: NeedsApproval = False,
         idempotent: Names = False,
+        sequential: Names = False,
+        optional: bool | Sequence[str] = False,
         timeout: float = 300,
         connect_timeout: float = 60,
     ) -> None:
-        self._policy = Policy(allow, deny, needs_approval, idempotent)
+        self._policy = Policy(allow, deny, needs_approval, idempotent, sequential)
         entries = _read(path)
         if servers is None:
             servers = [name for name, entry in entries.items() if not entry.get("disabled")]
-        if not isinstance(servers, list | tuple) or not {*map(str, servers)} <= {*entries}:
-            raise ConfigError(f"servers is a list of names in {path}. Choose from: {[*entries]}.")
+        if isinstance(optional, bool):
+            optional = [*entries] if optional else []
+        for option, names in ("servers", servers), ("optional", optional):
+            if not isinstance(names, list | tuple) or not {*map(str, names)} <= {*entries}:
+                raise ConfigError(
+                    f"{option} is a list of names in {path}. Choose from: {[*entries]}."
+                )
         clients = {}
         for name in servers:
             try:
@@ -59,6 +68,7 @@ class McpConfig(ToolSource):
                     **_options(entries[name]),
                     name=name,
                     prefix=f"{name}_",
+                    optional=name in optional,
                     timeout=timeout,
                     connect_timeout=connect_timeout,
                 )
@@ -69,13 +79,18 @@ class McpConfig(ToolSource):
 
     async def tools(self) -> list[McpTool]:
         """Connect to all the servers at once, and return the allowed tools."""
-        listings = [client.tools() for client in self.clients.values()]
+        pending = [client._usable_tools() for client in self.clients.values()]
+        listings = await asyncio.gather(*pending, return_exceptions=True)
         found: list[McpTool] = []
-        for listing in await asyncio.gather(*listings, return_exceptions=True):
+        down: list[str] = []
+        for name, listing in zip(self.clients, listings, strict=True):
             if isinstance(listing, BaseException):
                 raise listing
-            found += listing
-        return self._policy.apply(found)
+            if listing is None:
+                down.append(name)
+            else:
+                found += listing
+        return self._policy.apply(found, lambda pattern: self._is_excused(pattern, down))
 
     async def aclose(self) -> None:
         """Disconnect from all the servers."""
@@ -89,6 +104,18 @@ class McpConfig(ToolSource):
 
     def __repr__(self) -> str:
         return f"<McpConfig {[*self.clients]}>"
+
+    def _is_excused(self, pattern: str, down: Sequence[str]) -> bool:
+        """Whether a pattern that matches no tool may be meant for one that cannot be had now."""
+        if any(client._has_left_out(pattern) for client in self.clients.values()):
+            return True
+        owners = [name for name in self.clients if pattern.startswith(f"{name}_")]
+        if owners:
+            return any(name in down for name in owners)
+        if down:
+            event = "a name matches no tool, and is taken for one of a server that is down"
+            get_logger("mcp").warning(event, name=pattern)
+        return bool(down)
 
 
 def create(
@@ -107,6 +134,8 @@ def create(
     deny: Names = False,
     needs_approval: Names = False,
     idempotent: Names = False,
+    sequential: Names = False,
+    optional: bool | Sequence[str] = False,
     timeout: float = 300,
     connect_timeout: float = 60,
 ) -> ToolSource:
@@ -114,7 +143,8 @@ def create(
     place = dict(command=command, env=env, cwd=cwd, url=url, headers=headers, sse=sse)  # noqa: C408
     given = {key: value for key, value in (place | {"prefix": prefix}).items() if value is not None}
     terms: dict[str, Any] = {"allow": allow, "deny": deny, "needs_approval": needs_approval}
-    terms |= {"idempotent": idempotent, "timeout": timeout, "connect_timeout": connect_timeout}
+    terms |= {"idempotent": idempotent, "sequential": sequential, "optional": optional}
+    terms |= {"timeout": timeout, "connect_timeout": connect_timeout}
     if config is None:
         if servers is not None or (command is None and url is None):
             raise ConfigError('"mcp" needs a command, a url, or a config (which servers narrows).')

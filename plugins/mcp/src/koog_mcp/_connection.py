@@ -25,6 +25,7 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFou
 from koog import ConfigError, get_logger
 from koog_mcp._delivery import Delivery, Transport, delivery
 from koog_mcp._errors import Lost, McpError, Unsent
+from koog_mcp._listing import Listings
 from koog_mcp._target import Target
 
 T = TypeVar("T")
@@ -44,8 +45,9 @@ _INFO = types.Implementation(name="koog", version=version("koog-mcp"))
 
 
 class Connection:
-    def __init__(self, target: Target, name: str, timeout: float) -> None:
+    def __init__(self, target: Target, name: str, timeout: float, listings: Listings) -> None:
         self._target = target
+        self._listings = listings
         self._name = name
         self._timeout = timeout
         self._client: Client | None = None
@@ -132,9 +134,13 @@ class Connection:
         try:
             with self._scope:
                 async with AsyncExitStack() as stack:
-                    # A result that misses its output schema is still what the call did.
                     client = Client(
-                        await self._transport(stack), client_info=_INFO, validate_tool_results=False
+                        await self._transport(stack),
+                        client_info=_INFO,
+                        middleware=[self._listings.mend_tools],
+                        cache=None,  # every run sees the tools as they are now
+                        # A result that misses its output schema is still what the call did.
+                        validate_tool_results=False,
                     )
                     self._client = await stack.enter_async_context(client)
                     self._scope.deadline = math.inf

@@ -14,6 +14,12 @@ from koog_mcp._errors import McpError
 Json = dict[str, Any]
 
 
+def dump(model: Any) -> Json:
+    """Return one of the SDK's values as it is on the wire."""
+    dumped: Json = model.model_dump(mode="json", by_alias=True, exclude_none=True)
+    return dumped
+
+
 def parse_tool(tool: Mapping[str, Any]) -> ToolDescriptor:
     """Read one tool of a `tools/list` result. Its schema is kept as it is.
 

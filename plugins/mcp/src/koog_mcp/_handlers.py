@@ -7,7 +7,7 @@ import concurrent.futures
 import inspect
 import json
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from importlib.metadata import version
 from typing import Any
@@ -24,6 +24,7 @@ from koog import Answer, RunHandle, ToolError, ToolOutput, get_logger
 from koog.journal import Decision
 from koog.tools import UserRequest
 from koog_mcp._content import Json, sendable, write_result
+from koog_mcp._request_state import InvalidState
 from koog_mcp._served import InputNeeded, UnknownTool
 from koog_mcp._settings import Owner, Settings
 
@@ -148,6 +149,12 @@ class Handlers:
         except UnknownTool:
             text = f"There is no tool {params.name[:200]!r}."
             raise MCPError(types.INVALID_PARAMS, text) from None
+        except InvalidState:
+            text = (
+                "The requestState is used up, or was not given for this call, so nothing was run. "
+                "Make the call again without it."
+            )
+            raise MCPError(types.INVALID_PARAMS, text) from None
         except ToolError as error:
             return _failure(str(error))
         except Exception as error:
@@ -165,7 +172,9 @@ class _Call:
         stop: RunHandle,
         draining: asyncio.Event,
     ) -> None:
-        self.prefix, self.stop, self.state = prefix, stop, params.request_state
+        self.prefix = prefix
+        self.stop = stop
+        self.state = params.request_state
         self.session_id, self.idempotency_key = f"{prefix}mcp", secrets.token_hex(16)
         self.deps: Any = None
         self.make_deps: Callable[[Mapping[str, Any]], Any] | None = None
@@ -173,7 +182,8 @@ class _Call:
         forms = able.elicitation if able else None
         self.may_ask = forms is not None and (forms.form is not None or forms.url is None)
         self._context, self._draining = context, draining
-        self._answers = dict(params.input_responses or {})
+        # Answers count only beside the state that went out with their questions.
+        self._answers = {} if self.state is None else dict(params.input_responses or {})
         self._loop = asyncio.get_running_loop()
         self._reports: set[concurrent.futures.Future[None]] = set()
 
@@ -196,14 +206,16 @@ class _Call:
         await asyncio.gather(*map(asyncio.wrap_future, [*self._reports]), return_exceptions=True)
 
     async def ask(
-        self, questions: Mapping[str, UserRequest], state: str | None = None
+        self, questions: Mapping[str, UserRequest], issue_state: Callable[[], Awaitable[str]]
     ) -> dict[str, Decision]:
         if not self.may_ask:
             return {}
         if self._context.protocol_version in HANDSHAKE_PROTOCOL_VERSIONS:
             answers = {key: await self._elicit(each) for key, each in questions.items()}
-        elif not (answers := {k: v for k, v in self._answers.items() if k in questions}):
-            raise InputNeeded(questions, state)
+        else:
+            answers = {key: self._answers.pop(key) for key in questions if key in self._answers}
+            if not answers:
+                raise InputNeeded(questions, await issue_state())
         decided = {key: _decision(questions[key], answer) for key, answer in answers.items()}
         return {key: decision for key, decision in decided.items() if decision is not None}
 
@@ -248,5 +260,7 @@ def _failure(text: str) -> types.CallToolResult:
 def _logged(error: Exception) -> str:
     """Log an error, and return what a caller may know of it."""
     reference = secrets.token_hex(4)
-    get_logger("mcp").error("a call failed", reference=reference, exc_info=error)
+    log = get_logger("mcp").bind(reference=reference, error=type(error).__name__)
+    log.error("a call failed; the level DEBUG shows why")
+    log.debug("a call failed", exc_info=error)  # its text may quote a prompt or an argument
     return f"The server failed. Its log has the cause, under the reference {reference}."

@@ -18,7 +18,12 @@ NeedsApproval: TypeAlias = Names | Callable[..., Any]
 
 class Policy:
     def __init__(
-        self, allow: Names, deny: Names, needs_approval: NeedsApproval, idempotent: Names
+        self,
+        allow: Names,
+        deny: Names,
+        needs_approval: NeedsApproval,
+        idempotent: Names,
+        sequential: Names,
     ) -> None:
         self._predicate = needs_approval if callable(needs_approval) else None
         given = {
@@ -26,6 +31,7 @@ class Policy:
             "deny": deny,
             "needs_approval": False if callable(needs_approval) else needs_approval,
             "idempotent": idempotent,
+            "sequential": sequential,
         }
         self._rules: dict[str, Names] = {}
         for option, names in given.items():
@@ -34,12 +40,14 @@ class Policy:
                 raise ConfigError(f'{option} is true, false, or a list of names: ["read_*"].')
             self._rules[option] = names if isinstance(names, bool) else tuple(names)
 
-    def apply(self, tools: Sequence[McpTool]) -> list[McpTool]:
-        chosen = {option: self._choose(option, tools) for option in self._rules}
+    def apply(self, tools: Sequence[McpTool], is_excused: Callable[[str], bool]) -> list[McpTool]:
+        """`is_excused` says whether a pattern may be meant for a tool that cannot be had now."""
+        chosen = {option: self._choose(option, tools, is_excused) for option in self._rules}
         return [
             each.replace(
                 needs_approval=self._question(each) or each in chosen["needs_approval"],
                 idempotent=each in chosen["idempotent"],
+                sequential=each in chosen["sequential"],
             )
             for each in tools
             if each in chosen["allow"] and each not in chosen["deny"]
@@ -50,7 +58,9 @@ class Policy:
             return None
         return lambda **arguments: predicate(tool.name, arguments)
 
-    def _choose(self, option: str, tools: Sequence[McpTool]) -> set[McpTool]:
+    def _choose(
+        self, option: str, tools: Sequence[McpTool], is_excused: Callable[[str], bool]
+    ) -> set[McpTool]:
         if isinstance(patterns := self._rules[option], bool):
             return {*tools} if patterns else set()
         chosen: set[McpTool] = set()
@@ -60,7 +70,8 @@ class Policy:
                 for each in tools
                 if fnmatchcase(each.name, pattern) or fnmatchcase(each.remote_name, pattern)
             ]
-            if not found:  # a misspelt name would leave the tool that was meant unguarded
+            # A misspelt name would leave the tool that was meant unguarded.
+            if not found and not is_excused(pattern):
                 raise ConfigError(
                     f"{option} names {pattern!r}, which matches no tool of the MCP server. "
                     f"Choose from: {[each.name for each in tools]}."

@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-import hashlib
-import json
 import re
-import secrets
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Protocol
 
@@ -29,10 +26,11 @@ from koog import (
     ToolRegistry,
     ToolSource,
 )
-from koog.errors import SessionNotFound, ValidationError
+from koog.errors import JournalMismatch, SessionNotFound, ValidationError
 from koog.journal import Decision
 from koog.run import ToolCallPending
 from koog.tools import UserRequest, check_json
+from koog_mcp._request_state import AgentState, ToolStates, call_digest
 
 _AGENT_SCHEMA = {
     "type": "object",
@@ -62,7 +60,7 @@ class Call(ToolContext, Protocol):
     prefix: str
     """What the caller's session ids start with."""
     state: str | None
-    """What `ask` was given, when the client repeats a call to bring its user's answers."""
+    """What the client sent as `requestState`, when it repeats a call to bring answers."""
     stop: RunHandle
     make_deps: Callable[[Mapping[str, Any]], Any] | None
 
@@ -70,16 +68,18 @@ class Call(ToolContext, Protocol):
         """Make `deps`."""
 
     async def ask(
-        self, questions: Mapping[str, UserRequest], state: str | None = None
+        self, questions: Mapping[str, UserRequest], issue_state: Callable[[], Awaitable[str]]
     ) -> dict[str, Decision]:
-        """Return what the client's user decided. That may be nothing."""
+        """Return what the client's user decided, which may be nothing, or raise `InputNeeded`."""
 
 
 class ServedTools:
     name = "koog"
 
     def __init__(self, given: Any) -> None:
-        self._registry, self._sources = ToolRegistry(), list[ToolSource]()
+        self._registry = ToolRegistry()
+        self._sources: list[ToolSource] = []
+        self._states = ToolStates()
         self._sort(given)
 
     def _sort(self, given: Any) -> None:
@@ -105,8 +105,13 @@ class ServedTools:
     async def run(self, name: str, given: Mapping[str, Any], call: Call) -> Any:
         if (tool := (await self._tools()).get_tool(name)) is None:
             raise UnknownTool(name)
-        # An answer counts only for the very call that was asked about.
-        key = hashlib.sha256(json.dumps([name, given], sort_keys=True).encode()).hexdigest()
+        key = call_digest(call.prefix, name, given)
+        if call.state is not None:
+            self._states.redeem(call.state, key)
+
+        async def issue_state() -> str:
+            return self._states.issue(key)
+
         await call.prepare({})
         try:
             arguments = tool.parse(given)
@@ -114,7 +119,7 @@ class ServedTools:
         except ValidationError as error:
             raise _invalid(error) from error
         if question:
-            decision = (await call.ask({key: question})).get(key)
+            decision = (await call.ask({key: question}, issue_state)).get(key)
             if isinstance(decision, Answer):
                 return decision.value
             if decision is None:
@@ -157,16 +162,24 @@ class ServedAgent:
         except ValidationError as error:
             raise _invalid(error) from error
         named = given.get("session")
-        message = given["message"] if given["message"].strip() and not call.state else None
-        if not (message or named or call.state):
-            raise ToolError("The message is empty. Say what the agent should do.")
-        session = named or call.state or secrets.token_hex(12)
-        if "/" in session:  # it could reach into another caller's prefix
+        if named and "/" in named:  # it could reach into another caller's prefix
             raise ToolError("A session's name has no slash. Choose another.")
+        digest = call_digest(call.prefix, name, given)
+        state = AgentState(self._agent.sessions, call.prefix, named, digest, call.state)
+        await state.check()
+        is_repeat = call.state is not None  # the message was taken when the call was first made
+        message = given["message"] if given["message"].strip() and not is_repeat else None
+        if not (message or named or is_repeat):
+            raise ToolError("The message is empty. Say what the agent should do.")
+        return await self._answer(message, state, call, is_kept=bool(named))
+
+    async def _answer(
+        self, message: str | None, state: AgentState, call: Call, *, is_kept: bool
+    ) -> ToolOutput:
+        session = state.session
         again = f"Call again with session {session!r} and an empty message"
-        is_kept = bool(named)
         try:
-            return ToolOutput(await self._converse(message, session, call))
+            return ToolOutput(await self._converse(message, state, call))
         except RunPaused as paused:
             is_kept = True
             tools = ", ".join(dict.fromkeys(each.tool for each in paused.pending))
@@ -174,6 +187,9 @@ class ServedAgent:
                 f"The agent waits for a person's decision on {tools}, which has not run. "
                 f"{again}, to ask once more or to get the answer after the decision."
             ) from paused
+        except JournalMismatch as error:
+            is_kept = True
+            raise ToolError(f"{error} {again} once the server's agent is mended.") from error
         except AgentStopped as stopped:
             is_kept = True
             raise ToolError(f"The server is shutting down. {again} when it is back.") from stopped
@@ -184,28 +200,40 @@ class ServedAgent:
             raise ToolError(f"Session {session!r} is busy. Wait for its answer.") from error
         except SessionNotFound as error:
             raise ToolError(f"There is no session {session!r}. Send a message.") from error
-        except BaseException as error:
-            # Cut off by a shutdown, or on its way to ask the user: the run is not over.
-            is_kept = is_kept or call.stop.stopping or isinstance(error, InputNeeded)
+        except InputNeeded:
+            is_kept = True
+            raise
+        except Exception:
+            # A failure on the way to a decision must not take the pending call with it.
+            is_kept = is_kept or call.stop.stopping or await self._is_waiting(state.stored_id)
+            raise
+        except asyncio.CancelledError:
+            is_kept = is_kept or call.stop.stopping  # a shutdown leaves the run to be resumed
             raise
         finally:
             if not is_kept:
                 with suppress(SessionBusy):
-                    await self._agent.sessions.delete(call.prefix + session)
+                    await self._agent.sessions.delete(state.stored_id)
 
-    async def _converse(self, message: str | None, session: str, call: Call) -> str:
+    async def _is_waiting(self, session: str) -> bool:
+        try:
+            return bool((await self._agent.session(session)).pending)
+        except SessionNotFound:
+            return False
+
+    async def _converse(self, message: str | None, state: AgentState, call: Call) -> str:
         decisions: dict[str, Decision] = {}
         steps = 0
         if call.make_deps:
             metadata: Mapping[str, Any] = {}
             with suppress(SessionNotFound):
-                metadata = (await self._agent.session(call.prefix + session)).metadata
+                metadata = (await self._agent.session(state.stored_id)).metadata
             await call.prepare(metadata)
         while True:
             try:
                 async with self._agent.stream(
                     message,
-                    session=call.prefix + session,
+                    session=state.stored_id,
                     decisions=decisions,
                     deps=call.deps,
                     stop=call.stop,
@@ -220,15 +248,16 @@ class ServedAgent:
                 if message is not None:  # an earlier run waits, and this message was not taken
                     raise
                 asked = {each.id: UserRequest(each.kind, each.prompt) for each in paused.pending}
-                if not (decisions := await call.ask(asked, session)):
+                if not (decisions := await call.ask(asked, state.issue)):
                     raise
 
 
 class InputNeeded(Exception):
     """Ends a call with questions, which the client answers by making the call again."""
 
-    def __init__(self, questions: Mapping[str, UserRequest], state: str | None) -> None:
-        self.questions, self.state = questions, state
+    def __init__(self, questions: Mapping[str, UserRequest], state: str) -> None:
+        self.questions = questions
+        self.state = state
 
 
 def _invalid(error: ValidationError) -> ToolError:

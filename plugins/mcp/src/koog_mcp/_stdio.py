@@ -10,18 +10,20 @@ from collections.abc import AsyncIterator
 from contextlib import ExitStack, suppress
 from typing import Any
 
+from mcp import types
 from mcp.server.stdio import stdio_server
+from mcp.shared.message import SessionMessage
 
 from koog_mcp._handlers import Handlers
+from koog_mcp._lines import read_lines
 from koog_mcp._settings import Settings
-
-MAX_LINE_BYTES = 32 * 2**20
 
 
 async def serve_stdio(settings: Settings) -> None:
     """Serve until stdin ends, a signal comes or the task is cancelled, and then drain."""
-    handlers, loop = Handlers(settings), asyncio.get_running_loop()
-    lines: asyncio.Queue[str | None] = asyncio.Queue()
+    handlers = Handlers(settings)
+    loop = asyncio.get_running_loop()
+    lines: asyncio.Queue[str | types.JSONRPCError | None] = asyncio.Queue()
     ending = asyncio.Event()
 
     def end(*_: object) -> None:
@@ -31,21 +33,24 @@ async def serve_stdio(settings: Settings) -> None:
     def read(wire: int) -> None:
         with suppress(RuntimeError), os.fdopen(wire, "rb") as stdin:  # the loop may have closed
             try:
-                while line := stdin.readline(MAX_LINE_BYTES):
-                    if text := line.decode("utf-8-sig", "replace").strip():
-                        loop.call_soon_threadsafe(lines.put_nowait, text)
+                for line in read_lines(stdin):
+                    loop.call_soon_threadsafe(lines.put_nowait, line)
             finally:
                 end()
 
-    async def received() -> AsyncIterator[str]:
-        while (line := await lines.get()) is not None:
-            yield line
-
     async def serve() -> None:
+        async def received() -> AsyncIterator[str]:
+            while (line := await lines.get()) is not None:
+                if isinstance(line, str):
+                    yield line
+                else:
+                    await outgoing.send(SessionMessage(line))
+
         source: Any = received()
         try:
-            async with stdio_server(source) as streams:  # which sends stray prints to stderr
-                await handlers.run(*streams)
+            # The SDK also sends stray prints to stderr.
+            async with stdio_server(source) as (incoming, outgoing):
+                await handlers.run(incoming, outgoing)
         finally:
             ending.set()
 
