@@ -102,5 +102,5 @@ async def main(folder, postgres):
 
 if __name__ == "__main__":
     with contextlib.ExitStack() as stack:
-        given = sys.argv[1:] or [stack.enter_context(PostgresServer(fsync="on")).url()]
+        given = sys.argv[1:] or [stack.enter_context(PostgresServer(fsync="on")).url(prepare=1)]
         sys.exit(asyncio.run(main(stack.enter_context(tempfile.TemporaryDirectory()), given[0])))

@@ -333,3 +333,11 @@ async def test_a_database_without_a_store_is_reported_and_left_alone(server, url
     with pytest.raises(StoreError, match='"mistyped" does not exist') as caught:
         await PostgresStore(server.url("mistyped")).require_existing()
     assert server.password not in str(caught.value)
+
+
+@pytest.mark.parametrize(("option", "is_prepared"), [("", False), ("&prepare=1", True)])
+async def test_statements_are_prepared_only_if_asked(url, option, is_prepared):
+    async with PostgresStore(f"{url}?pool_size=1{option}") as store:
+        for _ in range(10):
+            await store.read("s")
+        assert bool(await store._database.fetch("TABLE pg_prepared_statements")) is is_prepared

@@ -154,9 +154,10 @@ class Database:
                         await connection.close()
 
     async def _open(self) -> Connection:
-        # Nothing is prepared: behind a pooler, the next statement may reach another backend.
+        # Preparing is a choice: behind a pooler, the next statement may reach another backend.
+        uses_before_preparing = 5 if self.settings.prepare else None
         return await psycopg.AsyncConnection.connect(
-            autocommit=True, prepare_threshold=None, **self.settings.parameters
+            autocommit=True, prepare_threshold=uses_before_preparing, **self.settings.parameters
         )
 
     async def _connect(self) -> Connection:

@@ -33,6 +33,7 @@ class PostgresStore(Store):
     Args:
         url: A libpq URL. It also takes `?lease=20`, `?timeout=30` (how many seconds an operation
             waits for a server that is away) and `?pool_size=5` (connections for each event loop).
+            `?prepare=1` makes writes cheaper, unless a pooler is in between.
         lease: How many seconds a dead owner's claim lasts. It overrides the URL.
     """
 

@@ -1,4 +1,4 @@
-"""A libpq URL with three options of our own. No error repeats it, since it may hold a password."""
+"""A libpq URL with four options of our own. No error repeats it, since it may hold a password."""
 
 from __future__ import annotations
 
@@ -15,7 +15,12 @@ from psycopg.conninfo import conninfo_to_dict
 from koog.errors import ConfigError
 
 _URL = re.compile(r"(?i)postgres(?:ql)?://([^@/]*@)?([^?]*)(?:\?(.*))?")
-_OURS = {"lease": (20, 0.1, 86_400), "timeout": (30, 0.1, 86_400), "pool_size": (5, 1, 1000)}
+_OURS = {
+    "lease": (20, 0.1, 86_400),
+    "timeout": (30, 0.1, 86_400),
+    "pool_size": (5, 1, 1000),
+    "prepare": (0, 0, 1),
+}
 _DEFAULTS = {
     "fallback_application_name": "koog",
     "connect_timeout": "10",
@@ -27,7 +32,7 @@ _DEFAULTS = {
 _MALFORMED = (
     "The PostgreSQL URL is malformed or has an unknown option. Write "
     "postgresql://user:password@host:5432/database, and percent-encode any @ / % or space in "
-    "the password. The options are lease, timeout, pool_size and those of libpq."
+    "the password. The options are lease, timeout, pool_size, prepare and those of libpq."
 )
 
 
@@ -38,6 +43,7 @@ class Settings:
     lease: float
     timeout: float
     pool_size: int
+    prepare: bool
 
     @property
     def place(self) -> str:
@@ -71,7 +77,11 @@ def parse(url: str, *, lease: float | None = None) -> Settings:
         raise ConfigError(_MALFORMED)
     numbers = {name: _number(name, ours) for name in _OURS}
     return Settings(
-        _DEFAULTS | parameters, numbers["lease"], numbers["timeout"], int(numbers["pool_size"])
+        _DEFAULTS | parameters,
+        lease=numbers["lease"],
+        timeout=numbers["timeout"],
+        pool_size=int(numbers["pool_size"]),
+        prepare=bool(numbers["prepare"]),
     )
 
 

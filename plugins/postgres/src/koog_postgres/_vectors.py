@@ -159,7 +159,7 @@ class PostgresVectorStore(VectorStore):
 
 async def _remove(connection: Connection, ids: Sequence[str]) -> int:
     query = "DELETE FROM koog_vectors WHERE id = ANY (%s::text[])"
-    return (await connection.execute(query, [list(ids)])).rowcount
+    return (await connection.execute(query, [list(ids)], prepare=False)).rowcount
 
 
 def _columns(batch: VectorBatch) -> list[tuple[bytes, list[str], list[str], int]]:
