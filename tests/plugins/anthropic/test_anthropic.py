@@ -435,3 +435,10 @@ async def test_a_container_that_is_gone_does_not_end_the_conversation(wire, send
     with pytest.warns(UserWarning, match="it is gone"):
         await send(CODE, messages=[HI, reply, HI])
     assert [each.json.get("container") for each in wire.requests] == ["container_1", None]
+
+
+async def test_a_passing_failure_does_not_cost_the_container(wire, client):
+    reply = from_anthropic_response(said("Saved.") | {"container": container()})
+    wire.add(Reply({"error": {"message": "The container is busy."}}, 503))
+    with pytest.raises(errors.ProviderUnavailable):
+        await client.execute(Prompt([HI, reply, HI], CODE), client.model("m"))

@@ -70,7 +70,8 @@ async def test_a_draft_in_commentary_is_not_the_output(wire, stream):
     class Sum:
         total: int
 
-    wire.add(reply_of(commentary('Perhaps {"total": 1}.'), final('{"total": 42}'), stream=stream))
+    draft = commentary('Perhaps {"total": 1000}.')  # of two values, the longer would win
+    wire.add(reply_of(draft, final('{"total": 42}'), stream=stream))
     agent = AIAgent(client_for(wire), model="openai:gpt-6-luna")
     assert await answer_of(agent, stream, output=Sum) == Sum(42)
 

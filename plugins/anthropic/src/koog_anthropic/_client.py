@@ -136,11 +136,7 @@ class AnthropicClient(LLMClient):
                     # A signature covers what came before, which compaction or new tools may change.
                     warn("reasoning", "…", f"{model} no longer accepts its earlier thinking")
                     fresh_start = True
-                elif (
-                    picks_container
-                    and "container" in settings
-                    and "container" in str(error).lower()
-                ):
+                elif picks_container and "container" in settings and _is_about_container(error):
                     warn("container", settings.pop("container"), "it is gone, and so are its files")
                 else:
                     raise
@@ -180,6 +176,10 @@ class AnthropicClient(LLMClient):
 
 def _is_about_thinking(error: ProviderError) -> bool:
     return isinstance(error, RequestRejected) and bool(_STALE_THINKING.search(str(error)))
+
+
+def _is_about_container(error: ProviderError) -> bool:
+    return not error.retryable and "container" in str(error).lower()
 
 
 @cache
