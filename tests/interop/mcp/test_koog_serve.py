@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 
+import httpx2
 import pytest
 from mcp import Client, StdioServerParameters, types
 
@@ -89,6 +90,11 @@ async def test_options_name_the_functions_that_tell_callers_apart(serving):
         async with Client(f"{url}?badge=ann") as client:
             result = await client.call_tool("shop", {"message": "greet"})
     assert result.content[0].text == "hello ann!"
+
+
+def test_an_option_limits_the_values_in_a_body(serving):
+    with serving(*SERVE, "--port", 0, "-o", "max_values=10") as (_, url):
+        assert httpx2.post(url, json=[0] * 11, trust_env=False).status_code == 413
 
 
 def test_a_signal_ends_an_idle_stdio_server():

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -46,7 +47,9 @@ def test_files_as_editors_save_them(write, key, encoding):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ('{"mcpServers": {\n// mine\n}}', "no comments.*line 2"),
+        ('{"mcpServers": {"a" {}}}', "not valid JSON: Expecting ':' delimiter"),
+        ({"mcpServers": {"a": {"command": "x", "envFile": "no.env"}}}, "'a': Cannot read no.env"),
+        ({"mcpServers": {"a": {"command": "x", "envFile": ["a.env"]}}}, "envFile is the path"),
         ("", "not valid JSON"),
         ([], "names no servers"),
         ({"mcpServers": {"a": "npx"}}, "names no servers"),
@@ -60,6 +63,49 @@ def test_files_as_editors_save_them(write, key, encoding):
 def test_a_bad_file_names_the_cause(write, content, message):
     with pytest.raises(ConfigError, match=message):
         McpConfig(write(content))
+
+
+def test_comments_and_trailing_commas_are_allowed_and_texts_keep_theirs(write):
+    path = write("""// Our servers
+    {"servers": {
+        /* "old": {"command": "x"}, */
+        "a//b/*,}*/": {"url": "http://localhost:1/mcp",},  // the "new" one
+    },} // end""")
+    assert [*McpConfig(path).clients] == ["a//b/*,}*/"]
+
+
+def test_a_server_that_is_switched_off_is_not_set_up(write):
+    off = {"command": "${NOT_SET_AT_ALL}"}
+    servers = {
+        "a": {**off, "enabled": False},
+        "b": {**off, "disabled": True},
+        "c": {**PEER, "enabled": True},
+    }
+    assert [*McpConfig(write({"mcpServers": servers})).clients] == ["c"]
+
+
+async def variables(path, *names):
+    async with McpConfig(path) as config:
+        results = [await config.clients["a"].call_tool("env", {"name": each}) for each in names]
+    return [each["content"][0]["text"] for each in results]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+async def test_an_env_file_gives_what_env_does_not(write, tmp_path, encoding):
+    text = 'A=1\n\n# a note\nexport B="café ${A} # kept"\nC=file\nD\n'
+    (tmp_path / ".env").write_text(text, encoding, newline="\r\n")
+    server = {**PEER, "envFile": "${workspaceFolder}/.env", "env": {"C": "entry"}}
+    found = await variables(write({"servers": {"a": server}}), *"ABCD")
+    assert found == ["1", "café ${A} # kept", "entry", "unset"]
+
+
+@pytest.mark.parametrize("place", ["mcp.json", ".vscode/mcp.json", ".cursor/mcp.json"])
+async def test_the_workspace_is_the_folder_that_the_file_belongs_to(tmp_path, place):
+    path = tmp_path / "shop" / place
+    path.parent.mkdir(parents=True)
+    env = {"A": "${workspaceFolder}${/}db", "B": "${workspaceFolderBasename}", "C": "${userHome}"}
+    path.write_text(json.dumps({"servers": {"a": {**PEER, "env": env}}}))
+    assert await variables(path, *env) == [str(tmp_path / "shop" / "db"), "shop", str(Path.home())]
 
 
 def test_servers_narrows_the_file(write):

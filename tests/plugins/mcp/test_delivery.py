@@ -63,7 +63,10 @@ async def test_an_sdk_server_that_dies_in_the_call_charges_once(tmp_path, mode):
     async with McpClient(url=url, sse=mode == "sse", auth=UntilBack(), timeout=30) as client:
         async with till(port, ledger, mode) as process:
             charging = asyncio.create_task(charge(client))
-            await process.wait()
+            dying = asyncio.create_task(process.wait())
+            await asyncio.wait([charging, dying], return_when=asyncio.FIRST_COMPLETED)
+            assert ledger.exists(), charging.result()
+            await dying
         async with till(port, ledger, mode):
             is_back.set()
             result = await charging

@@ -272,6 +272,21 @@ async def test_the_guard_stands_in_front_and_an_mcp_session_has_one_owner():
         assert (await post(ping, **session)).status_code == 200
 
 
+@pytest.mark.parametrize(
+    ("items", "status"),
+    [("[" + "[]," * 600 + "[]]", 413), ("[" * 200 + "]" * 200, 400)],
+    ids=["wide", "deep"],
+)
+async def test_a_body_with_too_many_values_or_levels_is_refused(items, status):
+    params = f'{{"name":"add","arguments":{{"a":{items}}}}}'
+    body = f'{{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{params}}}'
+    app = McpServer([add]).asgi(max_values=500)
+    async with listening(app) as url, httpx2.AsyncClient() as http:
+        response = await http.post(f"{url}/mcp", content=body)
+    assert response.status_code == status
+    assert ("max_values" if status == 413 else "128 levels") in response.text
+
+
 async def test_other_addresses_need_authentication():
     with pytest.raises(ConfigError, match="Set a token"):
         await McpServer([add]).serve(address="0.0.0.0", port=0)

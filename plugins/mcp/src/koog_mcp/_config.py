@@ -3,28 +3,23 @@
 from __future__ import annotations
 
 import asyncio
-import json
 import os
-import re
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, Self
 
 from koog import ConfigError, PluginHost, ToolSource, get_logger
 from koog_mcp._client import McpClient, McpTool
+from koog_mcp._file import client_options, expand, is_enabled, read_servers
 from koog_mcp._policy import Names, NeedsApproval, Policy
-
-MAX_FILE_BYTES = 16 * 2**20
-
-_VARIABLE = re.compile(r"\$\{(?:env:)?([^}:]+(?::[^-}][^}]*)?)(?::-([^}]*))?\}")
-_TYPES = ("stdio", "http", "streamablehttp", "sse")
 
 
 class McpConfig(ToolSource):
     """The servers in an `mcpServers` JSON file. Their tools are called `<server>_<tool>`.
 
     Args:
-        path: The file. `${NAME}` and `${NAME:-default}` in it are read from the environment.
+        path: The file, which may have comments. `${NAME}` and `${NAME:-default}` in it are read
+            from the environment.
         servers: The servers to use, if not all that are enabled.
         allow: As for `McpClient`, over the tools of all the servers.
         deny: Likewise.
@@ -51,9 +46,9 @@ class McpConfig(ToolSource):
         connect_timeout: float = 60,
     ) -> None:
         self._policy = Policy(allow, deny, needs_approval, idempotent, sequential)
-        entries = _read(path)
+        entries = read_servers(path)
         if servers is None:
-            servers = [name for name, entry in entries.items() if not entry.get("disabled")]
+            servers = [name for name, entry in entries.items() if is_enabled(entry)]
         if isinstance(optional, bool):
             optional = [*entries] if optional else []
         for option, names in ("servers", servers), ("optional", optional):
@@ -65,7 +60,7 @@ class McpConfig(ToolSource):
         for name in servers:
             try:
                 clients[name] = McpClient(
-                    **_options(entries[name]),
+                    **client_options(entries[name], path),
                     name=name,
                     prefix=f"{name}_",
                     optional=name in optional,
@@ -148,64 +143,7 @@ def create(
     if config is None:
         if servers is not None or (command is None and url is None):
             raise ConfigError('"mcp" needs a command, a url, or a config (which servers narrows).')
-        return McpClient(**_expand(given), **terms)
+        return McpClient(**expand(given), **terms)
     if given:
         raise ConfigError(f"{min(given)} does not go with config, whose file sets up each server.")
-    return McpConfig(_expand(config), servers=servers, **terms)
-
-
-def _read(path: str | os.PathLike[str]) -> dict[str, dict[str, Any]]:
-    if not isinstance(path, str | os.PathLike):
-        raise ConfigError("config is the path of an mcpServers file.")
-    try:
-        with open(os.path.expanduser(path), "rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-        if len(content) > MAX_FILE_BYTES:
-            raise ConfigError(f"{path} is larger than 16 MB, the limit for an mcpServers file.")
-        document = json.loads(content)
-    except OSError as error:
-        raise ConfigError(f"Cannot read {path}: {error.strerror}.") from error
-    except UnicodeDecodeError:  # the error holds the file, with its keys
-        raise ConfigError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except (ValueError, RecursionError) as error:
-        raise ConfigError(
-            f"{path} is not valid JSON, which has no comments or trailing commas: {error}."
-        ) from None
-    found = isinstance(document, dict) and document.get("mcpServers", document.get("servers"))
-    if not (found and isinstance(found, dict) and all(isinstance(v, dict) for v in found.values())):
-        raise ConfigError(
-            f'{path} names no servers. Write {{"mcpServers": {{"NAME": {{"command": "…"}}}}}}.'
-        )
-    return found
-
-
-def _options(entry: dict[str, Any]) -> dict[str, Any]:
-    """Other programs keep their own settings in these files, so unknown keys are left alone."""
-    kind = re.sub("[-_]", "", str(entry.get("type") or "stdio").lower())
-    if kind not in _TYPES:
-        raise ConfigError(f"The type {entry['type']!r} is not one of stdio, http and sse.")
-    options = {key: entry.get(key) for key in ("env", "cwd", "headers")}
-    options["url"] = entry.get("url") or entry.get("serverUrl") or entry.get("httpUrl")
-    if (program := entry.get("command")) is not None:
-        if not isinstance(program, str) or not isinstance(entry.get("args") or [], list):
-            raise ConfigError("command is the program, as text, and args is a list of texts.")
-        options["command"] = [program, *(entry.get("args") or [])]
-    return {**_expand(options), "sse": kind == "sse"}
-
-
-def _expand(value: Any) -> Any:
-    if isinstance(value, str):
-        return _VARIABLE.sub(_variable, value)
-    if isinstance(value, list):
-        return [_expand(each) for each in value]
-    if isinstance(value, dict):
-        return {key: _expand(each) for key, each in value.items()}
-    return value
-
-
-def _variable(match: re.Match[str]) -> str:
-    name, default = match.groups()
-    value = os.environ.get(name) if default is None else os.environ.get(name) or default
-    if value is None:
-        raise ConfigError(f"{match[0]} needs the environment variable {name!r}. Set it.")
-    return value
+    return McpConfig(expand(config), servers=servers, **terms)

@@ -137,6 +137,7 @@ def create(
     ask_client: bool = True,
     max_calls: int = 1000,
     max_body: int = 32 * 2**20,
+    max_values: int = 250_000,
     drain_seconds: float = 25,
 ) -> object:
     """Make the server for `koog serve`. A function may be named as `"module:attribute"`."""
@@ -151,6 +152,7 @@ def create(
         max_calls=max_calls,
         drain_seconds=drain_seconds,
     )
-    guard: dict[str, Any] = {"token": token, "authenticate": authenticate, "max_body": max_body}
+    guard: dict[str, Any] = {"token": token, "authenticate": authenticate}
+    guard |= {"max_body": max_body, "max_values": max_values}
     guard |= {"allowed_hosts": allowed_hosts, "allowed_origins": allowed_origins}
     return SimpleNamespace(serve=partial(server.serve, port=port, address=address, **guard))
