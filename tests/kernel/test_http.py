@@ -2,6 +2,8 @@ import asyncio
 import base64
 import email.utils
 import gc
+import os
+import sys
 import time
 import warnings
 
@@ -205,3 +207,61 @@ async def test_a_dropped_value_is_closed_before_the_collector_reaches_it():
         gc.collect()
         await asyncio.sleep(0)
     assert happened == ["closed", "collected"]
+
+
+@pytest.mark.parametrize(
+    "keep_alive",
+    [
+        b": keep-alive\n\n",
+        b"\n",
+        b'event: ping\ndata: {"type": "ping"}\n\n',
+        b'data: {"choices": [{"delta": {"role": "assistant", "content": ""}}]}\n\n',
+    ],
+)
+async def test_a_stream_of_keep_alives_times_out(wire, keep_alive):
+    wire.add(Reply((keep_alive, 0.02) * 200, headers={"content-type": "text/event-stream"}))
+    endpoint = Endpoint("acme", base_url=wire.url, timeout=0.3)
+    with pytest.raises(errors.ProviderUnavailable, match="keep-alives|Timeout"):
+        await collect(endpoint.events("/chat", b"{}"))
+
+
+async def test_a_reply_of_line_breaks_times_out(wire):
+    wire.add(Reply((b"\n", 0.02) * 200 + (b"{}",)))
+    with pytest.raises(errors.ProviderUnavailable, match="keep-alives|Timeout"):
+        await Endpoint("acme", base_url=wire.url, timeout=0.3).request("/chat")
+
+
+async def test_a_slow_reader_is_not_taken_for_a_silent_server(wire):
+    wire.add(sse({"type": "ping"}, {"a": 1}))
+    frames = []
+    async for frame in Endpoint("acme", base_url=wire.url, timeout=0.5).events("/chat", b"{}"):
+        await asyncio.sleep(0 if frames else 0.6)
+        frames.append(frame)
+    assert frames == [{"type": "ping"}, {"a": 1}]
+
+
+@pytest.fixture
+def proxies(monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    return monkeypatch.setenv
+
+
+@pytest.mark.parametrize(
+    ("host", "is_direct"),
+    [("10.1.2.3", True), ("[fd00::1]", True), ("a.corp.invalid", True), ("192.0.2.1", False)],
+)
+def test_no_proxy_takes_ranges(proxies, host, is_direct):
+    from koog.llm import proxy_for
+
+    proxies("https_proxy", "proxy.invalid:3128")
+    proxies("no_proxy", "localhost, 10.0.0.0/8,fd00::/8,.corp.invalid")
+    assert proxy_for(f"https://{host}/v1") == (None if is_direct else "http://proxy.invalid:3128")
+
+
+async def test_a_socks_proxy_names_what_to_install(proxies, monkeypatch):
+    monkeypatch.setitem(sys.modules, "socksio", None)
+    proxies("all_proxy", "socks5://me:password@127.0.0.1:1")
+    with pytest.raises(errors.ConfigError, match=r"all_proxy.*httpx\[socks\]") as raised:
+        await Endpoint("acme", base_url="https://models.invalid").request("/chat")
+    assert "password" not in str(raised.value)

@@ -21,22 +21,50 @@ _secrets: set[str] = set()
 def get_logger(name: str) -> BoundLogger:
     """Return a structlog logger over the standard library's logger `koog.<name>`.
 
-    It is silent until the application configures logging. Call this where you log, not at import,
-    so that a program with nothing to say never loads structlog.
+    It is silent until the application configures logging. If it has configured structlog, events
+    go through that set-up instead. Call this where you log, not at import, so that a program with
+    nothing to say never loads structlog.
     """
     import structlog
 
     return structlog.stdlib.BoundLogger(
         logging.getLogger(f"koog.{name}"),
         processors=[
-            structlog.stdlib.filter_by_level,
+            _filter_by_level,
             structlog.contextvars.merge_contextvars,
             structlog.processors.format_exc_info,
-            structlog.processors.KeyValueRenderer(key_order=["event"]),
-            lambda _logger, _method, line: redact(str(line)),
+            _deliver,
         ],
         context={},
     )
+
+
+def _filter_by_level(logger: logging.Logger, method: str, event: Any) -> Any:
+    import structlog
+
+    # Debug events may quote a prompt. structlog shows every level by default, so is not asked.
+    if structlog.is_configured() and method != "debug":
+        return event
+    return structlog.stdlib.filter_by_level(logger, method, event)
+
+
+def _deliver(logger: logging.Logger, method: str, event: Any) -> Any:
+    import structlog
+
+    if not structlog.is_configured():
+        line = structlog.processors.KeyValueRenderer(key_order=["event"])(logger, method, event)
+        # The line holds the traceback, with secrets hidden. `logging` must not add its own.
+        return (redact(line),), {"exc_info": None}
+    fields = {key: _redact_field(value) for key, value in event.items()}
+    level = "error" if method == "exception" else method
+    getattr(structlog.get_logger(logger.name), level)(fields.pop("event", None), **fields)
+    raise structlog.DropEvent
+
+
+def _redact_field(value: Any) -> Any:
+    text = value if isinstance(value, str) else repr(value)
+    hidden = redact(text)
+    return value if hidden == text else hidden
 
 
 def log_exception(event: str, error: BaseException | None, **fields: object) -> None:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from typing import Any, Self, TypeVar, Unpack, overload
+from weakref import WeakSet
 
 from koog._support import check_keys, require
 from koog.agent._edit import SessionEdit, edit_session
@@ -85,6 +86,8 @@ class AIAgent:
             raise ConfigError(
                 f"max_iterations must be a whole number above zero, not {max_iterations!r}."
             )
+        self._named_model = model
+        self._named_strategy = strategy
         if isinstance(strategy, str):
             strategy = host.create("strategies", strategy)
         if not isinstance(strategy, AIAgentStrategy):
@@ -100,6 +103,9 @@ class AIAgent:
         self._description, self._strategy = description, strategy
         store = "memory:" if store is None else store
         self._owns_store = not isinstance(store, Store)
+        self._is_copy = False
+        self._family = WeakSet([self])
+        """An agent and the copies that `replace` made of it, until each is closed or dropped."""
         self._wiring = Wiring(
             name,
             host,
@@ -138,7 +144,10 @@ class AIAgent:
         return cls(**settings, host=host)
 
     def replace(self, **changes: Any) -> Self:
-        """Return a copy with some arguments changed. It shares the store and the connections."""
+        """Return a copy with some arguments changed. It shares the store and the connections.
+
+        Closing the copy leaves open what this agent, or another copy, still uses.
+        """
         wiring = self._wiring
         settings: dict[str, Any] = {
             "client": wiring.clients,
@@ -158,8 +167,21 @@ class AIAgent:
             "host": wiring.host,
         }
         check_keys(changes, settings, "the arguments of AIAgent")
+        host = changes.get("host", wiring.host) or default_host()
+        if host is not wiring.host:
+            settings["client"] = wiring.clients.given
+            settings["model"] = self._named_model
+            settings["strategy"] = self._named_strategy
         other = type(self)(**settings | changes)
-        other._owns_store = other._owns_store if "store" in changes else self._owns_store
+        other._is_copy = True
+        other._family = self._family
+        self._family.add(other)
+        if "store" not in changes:
+            other._owns_store = self._owns_store
+        if "model" not in changes:
+            other._named_model = self._named_model
+        if "strategy" not in changes:
+            other._named_strategy = self._named_strategy
         return other
 
     @property
@@ -355,7 +377,14 @@ class AIAgent:
 
     async def aclose(self) -> None:
         """Close what the agent opened. A client or a store that you passed in stays open."""
-        await self._wiring.aclose(store=self._owns_store)
+        self._family.discard(self)
+        spared: list[object] = [] if self._owns_store else [self._wiring.store]
+        if self._is_copy:
+            spared += [part for other in self._family for part in other._wiring.closable()]
+        async with AsyncExitStack() as stack:
+            for part in self._wiring.closable():
+                if not any(part is each for each in spared):
+                    stack.push_async_callback(part.aclose)
 
     async def __aenter__(self) -> Self:
         return self

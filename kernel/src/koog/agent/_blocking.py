@@ -11,6 +11,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from koog._loops import spawn
+from koog._threads import as_waiter
 from koog.errors import ConfigError
 
 T = TypeVar("T")
@@ -34,7 +35,7 @@ def run_blocking(work: Callable[[], Coroutine[Any, Any, T]]) -> T:
         started.append(spawn(work()))
         started[0].add_done_callback(ended.set_result)
 
-    loop.call_soon_threadsafe(begin)
+    as_waiter(lambda: loop.call_soon_threadsafe(begin))
     try:
         while not ended.done():  # in slices, because a lock's wait hides Ctrl-C on Windows
             concurrent.futures.wait([ended], timeout=0.2)

@@ -7,6 +7,7 @@ from typing import Any
 
 import attrs
 
+from koog._loops import resolved
 from koog.agent._wiring import Wiring
 from koog.errors import ConfigError, StrategyError
 from koog.graph import AgentStorage, NodeSession, StructuredSchema, value_text
@@ -32,10 +33,10 @@ class Output:
     def of(cls, output: Any, max_fixes: int = 2) -> Output:
         return cls(None if output in (None, str) else StructuredSchema.of(output), max_fixes)
 
-    def read(self, answer: Message) -> Any:
-        return self.schema.read(answer.text) if self.schema else answer.text
+    async def read(self, answer: Message) -> Any:
+        return await resolved(self.schema.read(answer.text)) if self.schema else answer.text
 
-    def reconcile(
+    async def reconcile(
         self, result: TurnResult[Any], original: TurnResult[Any] | None
     ) -> TurnResult[Any]:
         """Make `output` agree with a message that an interceptor changed or made up."""
@@ -43,7 +44,7 @@ class Output:
             result.message is original.message or result.output is not original.output
         ):
             return result
-        return attrs.evolve(result, output=self.read(result.message))
+        return attrs.evolve(result, output=await self.read(result.message))
 
 
 async def perform(
@@ -107,4 +108,4 @@ async def delegate(
     among = [link for link in scope.links if link.interceptor in own]
     wrapped = chain(scope, scope.path, "run", core, among)
     result = await wrapped(RunRequest(scope.context(), asked, delegated=True))
-    return output.reconcile(result, original)
+    return await output.reconcile(result, original)

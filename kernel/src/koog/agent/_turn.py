@@ -102,7 +102,7 @@ class Turn:
         self.record = record
         if record.answer:
             emitter.emit(events.TurnStarted(as_message(record.input), True, scope=self._where()))
-            output = self.output.read(record.answer)
+            output = await self.output.read(record.answer)
             return TurnResult(
                 record.answer, record.tool_results(), record.usage, history.session, output
             )
@@ -164,7 +164,7 @@ class Turn:
                 if not deadline.expired():
                     raise
                 raise exceeded("seconds", seconds or 0) from None
-            result = self.output.reconcile(result, original)
+            result = await self.output.reconcile(result, original)
         except BaseException as error:
             await self._halt(scope, error)
             raise

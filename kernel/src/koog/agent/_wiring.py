@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AsyncExitStack
 from typing import Any
 
 import attrs
 
+from koog._annotations import signature_of
 from koog._threads import call_off_loop
 from koog.errors import ConfigError
 from koog.graph import StructuredSchema
@@ -33,18 +33,25 @@ class Clients:
                 f"The first argument of AIAgent is an LLMClient, not {type(given).__name__}. "
                 "Name the model with model=."
             )
-        self._given, self._host = given, host
+        self.given = given
+        self._host = host
         self.made: dict[str, LLMClient] = {}
 
     def resolve(self, model: str | LLModel, **options: Any) -> tuple[LLMClient, LLModel]:
         provider = str(model).partition(":")[0].strip().lower()
-        client = self._given or self.made.get(provider)
-        if self._given is None and client and isinstance(model, str):
+        client = self.given or self.made.get(provider)
+        if self.given is None and client and isinstance(model, str):
             return client, client.model(resolve_model(model, client)[1].id)  # perhaps by an alias
         client, model = resolve_model(model, client, host=self._host, **options)
-        if self._given is None:
+        if self.given is None:
             self.made[provider] = client
         return client, model
+
+    async def aclose(self) -> None:
+        """Close the clients that were made here."""
+        async with AsyncExitStack() as stack:
+            for client in self.made.values():
+                stack.push_async_callback(client.aclose)
 
 
 @attrs.frozen
@@ -85,7 +92,7 @@ class Wiring:
                 [*tools, *[t for source in self.sources for t in await source.tools()]]
             )
         if callable(system):
-            takes_deps = bool(inspect.signature(system).parameters)
+            takes_deps = bool(signature_of(system).parameters)
             system = await call_off_loop(system, *[deps] * takes_deps)
             if not isinstance(system, str | None):
                 raise ConfigError(
@@ -100,11 +107,10 @@ class Wiring:
         messages = (Message.system(system),) if system else ()
         return attrs.evolve(self.bare_setup(), system=messages, params=params, tools=tools)
 
-    async def aclose(self, *, store: bool) -> None:
-        parts: list[Any] = [*[self.store] * store, *self.clients.made.values(), *self.sources]
-        async with AsyncExitStack() as stack:
-            for part in (*parts, *[link.interceptor for link in self.links]):
-                stack.push_async_callback(part.aclose)
+    def closable(self) -> list[Any]:
+        """The parts that have an `aclose`, in the order in which they are opened."""
+        interceptors = [link.interceptor for link in self.links]
+        return [self.store, self.clients, *self.sources, *interceptors]
 
 
 def as_observers(given: Any) -> tuple[Observer, ...]:

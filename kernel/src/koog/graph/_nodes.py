@@ -74,7 +74,7 @@ def llm_structured(
     require(prompt, str | None, "prompt")
     require(max_fixes, int, "max_fixes")
     schema = StructuredSchema.of(
-        host.resolve("types", output) if isinstance(output, str) else output
+        host.resolve("classes", output) if isinstance(output, str) else output
     )
 
     @replayable

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Self, TypeAlias
 
+from koog._annotations import signature_of
 from koog._loops import resolved
 from koog._support import require, suggest
 from koog.errors import StrategyError
@@ -161,7 +162,7 @@ class AIAgentStrategy:
         for name, recipe in self._recipes.items():
             nodes[name] = recipe(host, nodes)
             try:
-                inspect.signature(nodes[name]).bind("session", "value")
+                signature_of(nodes[name]).bind("session", "value")
             except (TypeError, ValueError):
                 raise StrategyError(
                     f"Node {name!r} must be a function of (session, value)."

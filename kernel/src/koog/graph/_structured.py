@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import inspect
 import json
 import re
-from collections.abc import Callable, Mapping
-from typing import Any, Generic, TypeVar, overload
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Generic, TypeVar, cast, overload
 
 import attrs
 
+from koog._loops import resolved
 from koog._support import require
 from koog.errors import ConfigError, StructuredOutputError, ValidationError
 from koog.graph._find_json import find_json
@@ -18,6 +21,7 @@ from koog.prompt import LLMParams, Message, Prompt, Schema
 from koog.run import RunContext
 from koog.run._failures import is_tried_again
 from koog.tools import ToolParameterType, check_json, from_json, json_schema
+from koog.tools._validate import judge_for
 
 T = TypeVar("T")
 
@@ -37,16 +41,44 @@ def _as_schema(schema: Mapping[str, Any] | ToolParameterType) -> Mapping[str, An
     return schema
 
 
+@attrs.frozen(eq=False)
+class _FromType:
+    """Parses by a type, which checks the value itself. It may take more than its schema says."""
+
+    hint: Any
+
+    def __call__(self, value: Any) -> Any:
+        return from_json(value, self.hint)
+
+
+@contextmanager
+def _asking_for_a_fix() -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError, LookupError) as error:
+        raise ValidationError(str(error)) from error
+
+
+async def _parse_later(parsing: Awaitable[T]) -> T:
+    with _asking_for_a_fix():
+        return await parsing
+
+
 @attrs.frozen
 class StructuredSchema(Generic[T]):
     """The JSON Schema that a reply must match, and the function that makes a value of it.
 
-    `parse` gets JSON that fits the schema, and may raise `ValueError` to ask for a fix.
+    `parse` gets JSON that fits the schema, and may raise `ValueError` to ask for a fix. It may be
+    async, and then what `read` returns must be awaited.
     """
 
     name: str
     schema: Mapping[str, Any] = attrs.field(converter=_as_schema)
     parse: Callable[[Any], T] = _as_it_is
+
+    def __attrs_post_init__(self) -> None:
+        if not isinstance(self.parse, _FromType):
+            judge_for(self.schema)  # refuse a schema that cannot be enforced, now
 
     @overload
     @staticmethod
@@ -62,18 +94,18 @@ class StructuredSchema(Generic[T]):
         if isinstance(output, Mapping | ToolParameterType):
             return StructuredSchema("answer", output)
         name = re.sub(r"[^A-Za-z0-9_-]", "_", getattr(output, "__name__", "answer"))[:64]
-        return StructuredSchema(name, json_schema(output), lambda value: from_json(value, output))
+        return StructuredSchema(name, json_schema(output), _FromType(output))
 
     def read(self, text: str) -> T:
         """Find the value in a reply, even inside a fence or chatter, or raise `ValidationError`."""
         value = find_json(text)
         if self._is_wrapped and isinstance(value, dict) and list(value) == ["value"]:
             value = value["value"]
-        try:
+        if not isinstance(self.parse, _FromType):
             check_json(value, self.schema)
-            return self.parse(value)
-        except (ValueError, TypeError, LookupError) as error:
-            raise ValidationError(str(error)) from error
+        with _asking_for_a_fix():
+            parsed = self.parse(value)
+        return cast(T, _parse_later(parsed)) if inspect.isawaitable(parsed) else parsed
 
     @property
     def _is_wrapped(self) -> bool:
@@ -165,7 +197,8 @@ class _Asker(Generic[T]):
         fixes = max_fixes
         while True:
             try:
-                return StructuredResponse(self.schema.read(reply.text), reply.text)
+                value = await resolved(self.schema.read(reply.text))
+                return StructuredResponse(value, reply.text)
             except ValidationError as error:
                 if (fixes := fixes - 1) < 0:
                     failure = StructuredOutputError(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from enum import StrEnum
 
@@ -75,6 +76,20 @@ def as_messages(given: Iterable[Message]) -> list[Message]:
     return messages
 
 
+@attrs.frozen
+class _Exchange:
+    """Where the results of one reply stand. It is kept, so that each result costs little."""
+
+    ranks: dict[str, int]
+    start: int
+    later_messages: int
+    """How many there are from the next reply on."""
+
+    def rank_of(self, message: Message) -> int:
+        first = message.parts[0] if message.parts else None
+        return self.ranks.get(first.id, -1) if isinstance(first, ToolResult) else len(self.ranks)
+
+
 class Transcript:
     """A list of messages. A live run and a reader of the journal change it in the same ways."""
 
@@ -88,6 +103,7 @@ class Transcript:
         self._request: list[Message] = []
         self._requested = 0
         self._unanswered: list[Message] = []
+        self._exchange: _Exchange | None = None
 
     def copy(self, thread: str) -> Transcript:
         other = Transcript(self.messages, thread)
@@ -106,39 +122,46 @@ class Transcript:
         elif message.role is Role.ASSISTANT:
             self._unanswered = []
         self.messages.append(message)
+        self._exchange = None
 
     def append_reply(self, reply: Message) -> None:
         self.messages.append(reply)
+        self._exchange = None
         self._unanswered = []
         if reply.usage and reply.usage.total_tokens:
             self._measured, self._measured_count = reply.usage.total_tokens, len(self.messages)
 
     def add_result(self, result: ToolResult, *, overwrite: bool = True) -> None:
         """Put a result after its call, in call order, in place of any earlier one."""
-        messages = self.messages
-        for at in range(len(messages) - 1, -1, -1):
-            if messages[at].role is Role.ASSISTANT:
-                order = {call.id: rank for rank, call in enumerate(messages[at].tool_calls)}
-                if result.id in order:
-                    break
-        else:
+        exchange = self._exchange_of(result.id)
+        if exchange is None:
             return  # the call was made in an aside, or has been compacted away
-        at, rank, replaces = at + 1, order[result.id], False
-        while at < len(messages) and isinstance(
-            held := next(iter(messages[at].parts), None), ToolResult
-        ):
-            if order.get(held.id, -1) >= rank:
-                replaces = held.id == result.id
-                break
-            at += 1
+        rank = exchange.ranks[result.id]
+        end = len(self.messages) - exchange.later_messages
+        at = bisect_left(self.messages, rank, exchange.start, end, key=exchange.rank_of)
+        replaces = at < end and exchange.rank_of(self.messages[at]) == rank
         if replaces and not overwrite:
             return
-        messages[at : at + replaces] = [Message(Role.USER, (result,))]
+        self.messages[at : at + replaces] = [Message(Role.USER, (result,))]
         if at <= self._requested:
             self._request, self._requested = [], 0
 
+    def _exchange_of(self, call_id: str) -> _Exchange | None:
+        if self._exchange and call_id in self._exchange.ranks:
+            return self._exchange
+        end = len(self.messages)
+        for at in reversed(range(end)):
+            if self.messages[at].role is Role.ASSISTANT:
+                ranks = {call.id: rank for rank, call in enumerate(self.messages[at].tool_calls)}
+                if call_id in ranks:
+                    self._exchange = _Exchange(ranks, at + 1, len(self.messages) - end)
+                    return self._exchange
+                end = at
+        return None
+
     def replace(self, messages: Iterable[Message]) -> None:
         self.messages = list(messages)
+        self._exchange = None
         self.version += 1
         self._measured, self._measured_count = None, 0
         self._request, self._requested = [], 0

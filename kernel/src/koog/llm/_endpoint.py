@@ -20,7 +20,7 @@ from koog.errors import (
     ResponseError,
 )
 from koog.llm import _failures
-from koog.llm._framing import Events, Lines, check_size
+from koog.llm._framing import Events, Lines, Patience, check_size, is_keep_alive
 from koog.llm._wire import dump_json
 from koog.prompt._part_json import DAMAGE
 
@@ -46,7 +46,7 @@ class Endpoint:
         needs_key: Whether `default_url` needs a key.
         auth: Turns the key into headers. The default is a bearer token.
         headers: Sent with every request.
-        timeout: The longest silence from the server, in seconds.
+        timeout: The longest silence from the server, in seconds. Keep-alives count as silence.
         transport: An httpx async transport to use instead of our pool. The caller closes it.
     """
 
@@ -108,7 +108,7 @@ class Endpoint:
     async def request(self, path: str, body: bytes | Mapping[str, Any] | None = None) -> Any:
         """POST `body`, or GET without one, and return the reply's JSON."""
         async with self._send(path, body) as response:
-            return self._decode(await _read(response))
+            return self._decode(await self._read(response))
 
     def events(self, path: str, body: bytes | Mapping[str, Any]) -> AsyncGenerator[Any, None]:
         """POST, and yield the JSON of each server-sent event. `data: [DONE]` gives `None`."""
@@ -161,19 +161,28 @@ class Endpoint:
     ) -> AsyncGenerator[Any, None]:
         async with self._send(path, body) as response:
             if isinstance(splitter, Events) and "json" in response.headers.get("content-type", ""):
-                reply = self._decode(await _read(response))
+                reply = self._decode(await self._read(response))
                 if isinstance(reply, dict) and reply.get("error"):
                     raise self.error(reply)
                 raise ResponseError(
                     f"{self.base_url} answered a streaming request without a stream."
                 )
             size = 0
+            patience = Patience(self._timeouts["read"])
             async with aclosing(_pieces(response)) as pieces:
                 async for piece in pieces:
                     size = check_size(size + len(piece))
                     for frame in splitter.feed(piece):
                         if frame := frame.strip():
-                            yield None if frame == b"[DONE]" else self._decode(frame)
+                            decoded = None if frame == b"[DONE]" else self._decode(frame)
+                            if is_keep_alive(decoded):
+                                left = patience.left()
+                                yield decoded
+                                patience.renew(left)  # the reader's time is not the server's
+                            else:
+                                yield decoded
+                                patience.renew()
+                    patience.check()
             # Some servers leave out the last line break. Half a frame means a broken stream.
             for frame in splitter.feed(b"\n\n"):
                 if frame := frame.strip():
@@ -201,7 +210,7 @@ class Endpoint:
                 if response.status_code < 300:
                     yield response
                     return
-                content = await _read(response)
+                content = await self._read(response)
         except (httpx.RequestError, OSError) as error:
             what = "Cannot reach" if isinstance(error, httpx.ConnectError) else "No full reply from"
             why = self._show(f"{type(error).__name__}: {error}".removesuffix(": "))
@@ -212,6 +221,18 @@ class Endpoint:
         except (ValueError, RecursionError):
             problem = content.decode(errors="replace") or response.reason_phrase
         raise self.error(problem, response.status_code, response.headers)
+
+    async def _read(self, response: httpx.Response) -> bytes:
+        pieces = []
+        size = 0
+        patience = Patience(self._timeouts["read"])
+        async for piece in _pieces(response):
+            size = check_size(size + len(piece))
+            pieces.append(piece)
+            if not piece.isspace():  # some servers send line breaks while the model works
+                patience.renew()
+            patience.check()
+        return b"".join(pieces)
 
     def _prepare(self, path: str) -> httpx.URL:
         """Check the settings, which a client that only lists its catalogue never needs."""
@@ -269,11 +290,3 @@ def _pieces(response: httpx.Response) -> Any:
     """The body's bytes. We ask for no compression, so httpx's decoding layers are rarely needed."""
     is_encoded = "content-encoding" in response.headers
     return response.aiter_bytes() if is_encoded else aiter(cast(Any, response.stream))
-
-
-async def _read(response: httpx.Response) -> bytes:
-    pieces, size = [], 0
-    async for piece in _pieces(response):
-        size = check_size(size + len(piece))
-        pieces.append(piece)
-    return b"".join(pieces)

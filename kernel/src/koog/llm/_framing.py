@@ -4,7 +4,9 @@ This works on bytes, and knows only CR and LF. Text-based splitters also cut at 
 which may stand inside a JSON string.
 """
 
+import time
 from codecs import BOM_UTF8
+from typing import Any
 
 from koog.errors import ResponseError
 
@@ -57,3 +59,38 @@ def check_size(size: int) -> int:
     if size > MAX_REPLY_BYTES:
         raise ResponseError(f"The reply is larger than the limit of {MAX_REPLY_BYTES >> 20} MB.")
     return size
+
+
+class Patience:
+    """Times a server out that keeps the connection alive, and says nothing."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self.renew()
+
+    def renew(self, seconds: float | None = None) -> None:
+        self._deadline = time.monotonic() + (self._seconds if seconds is None else seconds)
+
+    def left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    def check(self) -> None:
+        if self.left() < 0:
+            raise TimeoutError(f"nothing but keep-alives for {self._seconds:g} s")
+
+
+def is_keep_alive(frame: Any) -> bool:
+    """Whether an event carries nothing: a ping, or a chat chunk whose deltas are all empty."""
+    if not isinstance(frame, dict):
+        return False
+    choices = frame.get("choices")
+    if isinstance(choices, list):
+        return not frame.get("usage") and all(map(_is_empty_choice, choices))
+    return not frame or frame.get("type") in ("ping", "keepalive", "heartbeat")
+
+
+def _is_empty_choice(choice: Any) -> bool:
+    if not isinstance(choice, dict) or choice.get("finish_reason"):
+        return False
+    delta = choice.get("delta")
+    return isinstance(delta, dict) and not any(v for key, v in delta.items() if key != "role")

@@ -13,6 +13,7 @@ from typing import Any, cast
 import attrs
 import pluggy
 
+from koog._annotations import signature_of
 from koog._support import check_keys, suggest
 from koog.errors import ConfigError, PluginError
 from koog.plugins import _builtin, hookspecs
@@ -101,7 +102,7 @@ class PluginHost:
         if ":" in name and not _takes_host(factory):
             check_keys(options, (), f"the options of {name!r}")
             return factory
-        signature = inspect.signature(factory)
+        signature = signature_of(factory)
         parameters = list(signature.parameters.values())[1:]
         if not any(each.kind is each.VAR_KEYWORD for each in parameters):
             check_keys(options, [each.name for each in parameters], f"the options of {name!r}")
@@ -165,7 +166,7 @@ class PluginHost:
 
 
 def _takes_host(function: object) -> bool:
-    parameters = inspect.signature(function).parameters if inspect.isfunction(function) else {}
+    parameters = signature_of(function).parameters if inspect.isfunction(function) else {}
     if [*parameters][:1] != ["host"]:
         return False
     return bool(

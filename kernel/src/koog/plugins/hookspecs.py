@@ -60,3 +60,12 @@ def koog_strategies() -> Factories:
 @hookspec
 def koog_interceptors() -> Factories:
     """Name interceptors. Called for `[[interceptors]]`; a factory gives an `Interceptor`."""
+
+
+@hookspec
+def koog_types() -> Factories:
+    """Name classes, as in `"fractions.Fraction"`; a factory gives a `koog.tools.JsonForm`.
+
+    Called on the default host when a type hint or a value is of a class that has no JSON form yet.
+    A name is the top-level package and the class, and serves its subclasses too.
+    """

@@ -25,6 +25,8 @@ from koog.run._interceptors import ModelRequest, chain
 from koog.run._limits import exceeded
 from koog.run._scope import Scope
 
+MAX_CALLS_IN_A_REPLY = 1000
+
 _CUT_OFF = (
     "The call was cut off by the output limit before its arguments were complete, so it was not "
     "run. Call it again with less text, or in several parts."
@@ -159,6 +161,11 @@ def _defect(reply: Message) -> Exception | None:
     if reason == FinishReason.LENGTH and not reply.tool_calls:
         text = f"{who} was cut off at its output limit. Raise max_tokens, or ask for less."
         return OutputTruncated(text, reply=reply)
+    if len(reply.tool_calls) > MAX_CALLS_IN_A_REPLY:
+        return ResponseError(
+            f"{who} made {len(reply.tool_calls):,} tool calls in one reply, and the limit is "
+            f"{MAX_CALLS_IN_A_REPLY:,}. None was run. Ask for the work in smaller parts."
+        )
     return None
 
 

@@ -1,8 +1,10 @@
 """A node's own side effect, journalled."""
 
+import inspect
 from collections.abc import Callable, Mapping
-from typing import Any, Protocol, get_type_hints
+from typing import Any, Protocol
 
+from koog._annotations import resolve_hint, signature_of
 from koog._threads import call_off_loop
 from koog.errors import ConfigError
 from koog.journal._values import Unstorable, dump_value, load_value
@@ -54,9 +56,16 @@ async def take_step(
 
 def _type_of(name: str, function: Callable[[], Any], returns: Any) -> Any:
     try:
-        return returns or get_type_hints(getattr(function, "func", function))["return"]
-    except (KeyError, NameError, TypeError):
+        return returns or _return_hint(getattr(function, "func", function))
+    except (ConfigError, ValueError, TypeError):
         raise ConfigError(
             f"Step {name!r} returns more than plain data, so a resumed run needs its type. "
             "Pass returns=TheType."
         ) from None
+
+
+def _return_hint(function: Callable[..., Any]) -> Any:
+    signature = signature_of(function)
+    if signature.return_annotation is signature.empty:
+        raise ValueError("it has no return annotation")
+    return resolve_hint(inspect.unwrap(function), signature.return_annotation)

@@ -32,7 +32,7 @@ from koog.run._interceptors import ToolRequest, chain
 from koog.run._limits import exceeded
 from koog.run._scope import Scope
 from koog.run._together import together
-from koog.tools import Tool, ToolOutput, UserRequest, to_json
+from koog.tools import Tool, UserRequest, to_json
 
 _UNKNOWN = "its outcome is unknown. It may have taken effect. Check before you call it again."
 
@@ -264,7 +264,7 @@ class _Core:
         deadline = asyncio.timeout(tool.timeout)
         try:
             async with deadline:
-                value = await tool.execute(arguments, self.context)
+                output = await tool._output(arguments, self.context)
         except asyncio.CancelledError as error:
             if (task := asyncio.current_task()) and task.cancelling():
                 raise
@@ -281,10 +281,6 @@ class _Core:
                 return self.failure(call, error)
             text = f"The call timed out after {tool.timeout:g} s, so {_UNKNOWN}"
             return self.result(call, text, ToolOutcome.UNKNOWN)
-        try:
-            output = ToolOutput.of(value)
-        except Exception as error:
-            return self.result(call, f"The tool ran, but its result cannot be shown. {error}")
         outcome = ToolOutcome.ERROR if output.is_error else ToolOutcome.OK
         return ToolResult(self.id, call.tool, output.text, outcome, output.attachments)
 

@@ -7,19 +7,29 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from typing import Any
+from urllib.parse import unquote
 
 from koog._support import shorten, suggest
-from koog.errors import ConfigError, ValidationError
-from koog.tools._schema import JSON_TYPES
+from koog.errors import ValidationError
+from koog.tools._marks import is_multiple
 
-_MAX_PROBLEMS = 5
+MAX_PROBLEMS = 5
+JSON_TYPES: dict[type, str] = {
+    type(None): "null",
+    bool: "boolean",
+    int: "integer",
+    float: "number",
+    str: "string",
+    list: "array",
+    dict: "object",
+}
 _NUMBERS = (int, float)
 
 
 def _matches(value: str, pattern: str) -> bool:
     try:
         return re.search(pattern, value) is not None
-    except re.error:  # another dialect's, such as \p{L}: its owner checks it
+    except re.error:  # in a Pydantic model's schema, such as \p{L}: the model checks it
         return True
 
 
@@ -29,6 +39,7 @@ _BOUNDS: dict[str, tuple[tuple[type, ...], Callable[[Any, Any], object], str]] =
     "maximum": (_NUMBERS, operator.le, "be at most {}"),
     "exclusiveMinimum": (_NUMBERS, operator.gt, "be above {}"),
     "exclusiveMaximum": (_NUMBERS, operator.lt, "be below {}"),
+    "multipleOf": (_NUMBERS, is_multiple, "be a multiple of {}"),
     "minLength": ((str,), lambda value, n: len(value) >= n, "have at least {} characters"),
     "maxLength": ((str,), lambda value, n: len(value) <= n, "have at most {} characters"),
     "minItems": ((list,), lambda value, n: len(value) >= n, "have at least {} items"),
@@ -37,21 +48,30 @@ _BOUNDS: dict[str, tuple[tuple[type, ...], Callable[[Any, Any], object], str]] =
 }
 
 
-def check_json(value: Any, schema: Mapping[str, Any]) -> None:
-    """Raise `ValidationError`, naming each place, unless `value` fits `schema`.
-
-    Nothing is coerced: `"1"` is not a number, and `1` is not a boolean. This knows types, enums,
-    bounds, properties, items, `anyOf`, `oneOf` (as `anyOf`), `allOf` and local `$ref`s. It ignores
-    other keywords.
-    """
+def check_common(value: Any, schema: Mapping[str, Any]) -> None:
+    """Raise `ValidationError`, naming each place, unless `value` fits the keywords known here."""
     try:
-        problems = list(islice(_Checker(schema).problems(value, schema, ""), _MAX_PROBLEMS))
+        problems = list(islice(_Checker(schema).problems(value, schema, ""), MAX_PROBLEMS))
     except RecursionError:
         raise ValidationError("The value or its schema is nested too deeply.") from None
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
-        raise ConfigError(f"The JSON Schema is malformed: {error!r}") from error
     if problems:
         raise ValidationError(" ".join(problems))
+
+
+def fits(value: Any, schema: Mapping[str, Any]) -> bool:
+    return next(_Checker(schema).problems(value, schema, ""), None) is None
+
+
+def follow(root: Any, reference: str) -> Any:
+    """Return the part of `root` that a `$ref` points to."""
+    document, *steps = unquote(reference).split("/")
+    if document != "#":
+        raise LookupError(reference)
+    found = root
+    for step in steps:
+        key = step.replace("~1", "/").replace("~0", "~")
+        found = found[int(key) if isinstance(found, list) else key]
+    return found
 
 
 class _Checker:
@@ -70,19 +90,20 @@ class _Checker:
             kinds = schema["type"] if isinstance(schema["type"], list) else [schema["type"]]
             yield f"{name} must be of type {' or '.join(kinds)}, not {_show(value)}."
             return
-        choices = [schema["const"]] if "const" in schema else schema.get("enum")
-        if choices is not None and not any(_same(value, choice) for choice in choices):
-            yield f"{name} must be one of {_show(choices)}, not {_show(value)}."
         for keyword in schema:
-            if bound := _BOUNDS.get(keyword):
+            if keyword in ("enum", "const"):
+                choices = schema["enum"] if keyword == "enum" else [schema["const"]]
+                if not any(_same(value, choice) for choice in choices):
+                    yield f"{name} must be one of {_show(choices)}, not {_show(value)}."
+            elif bound := _BOUNDS.get(keyword):
                 if type(value) in bound[0] and not bound[1](value, schema[keyword]):
                     yield f"{name} must {bound[2].format(schema[keyword])}."
             elif keyword == "$ref":
-                yield from self.problems(value, self.follow(schema[keyword]), at)
+                yield from self.problems(value, follow(self.root, schema[keyword]), at)
             elif keyword == "allOf":
                 for each in schema[keyword]:
                     yield from self.problems(value, each, at)
-            elif keyword in ("anyOf", "oneOf") and (why := self.union(value, schema[keyword], at)):
+            elif keyword == "anyOf" and (why := self.union(value, schema[keyword], at)):
                 yield why
         if isinstance(value, dict):
             yield from self.members(value, schema, f"{at}." if at else "")
@@ -96,7 +117,7 @@ class _Checker:
 
     def members(self, value: dict[str, Any], schema: Any, prefix: str) -> Iterator[str]:
         known = schema.get("properties", {})
-        others = "patternProperties" in schema or schema.get("additionalProperties", True)
+        others = schema.get("additionalProperties", True)
         for key in schema.get("required", ()):
             if key not in value:
                 yield f"{prefix}{key} is required."
@@ -118,15 +139,6 @@ class _Checker:
             self.verdicts[key] = shorten(" Or: ".join(dict.fromkeys(reasons)), 600)
         return self.verdicts[key]
 
-    def follow(self, reference: str) -> Any:
-        if reference != "#" and not reference.startswith("#/"):
-            return True
-        found: Any = self.root
-        for step in reference.split("/")[1:]:
-            key = step.replace("~1", "/").replace("~0", "~")
-            found = found[int(key) if isinstance(found, list) else key]
-        return found
-
 
 def _has_type(value: Any, wanted: str | list[str]) -> bool:
     if isinstance(wanted, list):
@@ -142,7 +154,14 @@ def _has_type(value: Any, wanted: str | list[str]) -> bool:
 
 
 def _same(one: Any, other: Any) -> bool:
-    return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)
+    """Equality as JSON has it, where `true` is not `1` at any depth."""
+    if one != other:
+        return False
+    if isinstance(one, dict):
+        return all(_same(item, other[key]) for key, item in one.items())
+    if isinstance(one, list):
+        return all(map(_same, one, other))
+    return isinstance(one, bool) == isinstance(other, bool)
 
 
 def _show(value: Any) -> str:

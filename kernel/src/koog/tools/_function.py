@@ -4,20 +4,29 @@ from __future__ import annotations
 
 import functools
 import inspect
+import types
 from collections.abc import Callable, Mapping
 from typing import Any, Generic, ParamSpec, TypeVar, get_args, overload
 
+from koog._annotations import resolve_hint, signature_of
 from koog._support import check_keys
 from koog._threads import call_off_loop
-from koog.errors import ConfigError, ValidationError
+from koog.errors import ConfigError
 from koog.tools import _hints
-from koog.tools._convert import build
+from koog.tools._check import check_common
+from koog.tools._convert import build_fields
 from koog.tools._descriptor import ToolDescriptor
+from koog.tools._docstrings import describe
+from koog.tools._marks import is_field_info
 from koog.tools._schema import object_schema
-from koog.tools._tool import Approval, Tool, ToolContext
+from koog.tools._tool import Approval, Tool, ToolContext, ToolOutput, read_result
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+# These are often imported only for type checkers. All that matters here is that they are contexts.
+_CONTEXTS = dict.fromkeys(("ToolContext", "RunContext"), ToolContext)
+_KNOWN_NAMES = {**_CONTEXTS, "koog": types.SimpleNamespace(**_CONTEXTS)}
 
 
 class FunctionTool(Tool, Generic[P, R]):
@@ -45,10 +54,11 @@ class FunctionTool(Tool, Generic[P, R]):
         name = name or getattr(source, "__name__", type(source).__name__)
         if name == "<lambda>":
             raise ConfigError("A lambda has no name. Use def, or tool(function, name='…').")
-        prose, notes = _hints.describe(source)
+        prose, notes = describe(source)
         self._read_signature(name, source if inspect.isroutine(source) else source.__call__, bound)
         try:
             schema = object_schema(self._fields, notes)
+            self._checking_schema = object_schema(self._fields, {}, for_checking=True)
         except ConfigError as error:
             raise ConfigError(f"Tool {name!r}, parameter {error}") from error
         super().__init__(
@@ -63,38 +73,50 @@ class FunctionTool(Tool, Generic[P, R]):
     def _read_signature(self, name: str, source: Any, bound: Mapping[str, Any]) -> None:
         if inspect.isgeneratorfunction(self._function) or inspect.isasyncgenfunction(source):
             raise ConfigError(f"Tool {name!r} is a generator. Return its result instead.")
-        hints = _hints.hints_of(source)
         self._fields: list[_hints.Field] = []
         self._contexts: list[str] = []
-        for each in inspect.signature(self._function).parameters.values():
+        for each in signature_of(self._function).parameters.values():
             if each.kind not in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY):
                 raise ConfigError(
                     f"Tool {name!r} cannot take {each}: arguments are passed by name."
                 )
-            if type(each.default).__name__ == "FieldInfo":
+            if is_field_info(each.default):
                 raise ConfigError(f"In tool {name!r}, write {each.name}: Annotated[…, Field(…)].")
-            hint = hints.get(each.name, Any)
+            if each.name in bound:
+                continue
+            hint = resolve_hint(source, each.annotation, _KNOWN_NAMES)
             if any(ToolContext in getattr(h, "__mro__", ()) for h in (hint, *get_args(hint))):
                 self._contexts.append(each.name)
-            elif each.name not in bound:
+            else:
                 required = each.default is each.empty
-                self._fields.append(_hints.Field(each.name, hint, required, each.default))
+                field = _hints.field(each.name, hint, required=required, default=each.default)
+                self._fields.append(field)
 
     def parse(self, arguments: Mapping[str, Any]) -> Mapping[str, Any]:
         """Check the arguments, build their types and fill in the defaults."""
-        super().parse(arguments)
-        parsed = {}
-        for name, hint, _, default in self._fields:
-            try:
-                parsed[name] = build(arguments[name], hint) if name in arguments else default
-            except ValidationError as error:
-                raise ValidationError(f"{name}: {error}") from error
-        return parsed
+        check_common(arguments, self._checking_schema)
+        defaults = {field.name: field.default for field in self._fields}
+        return defaults | build_fields(arguments, self._fields)
 
     async def execute(self, arguments: Mapping[str, Any], context: ToolContext) -> Any:
         """Call the function; a plain one runs in a thread."""
         contexts = dict.fromkeys(self._contexts, context)
         return await call_off_loop(self._function, **arguments, **contexts)
+
+    async def _output(self, arguments: Mapping[str, Any], context: ToolContext) -> ToolOutput:
+        is_overridden = type(self).execute is not FunctionTool.execute or "execute" in vars(self)
+        if is_overridden or inspect.iscoroutinefunction(self._function):
+            return await super()._output(arguments, context)
+
+        def call_and_read() -> Any:
+            # A lazy result, such as a cursor, blocks, and may work only in the thread that made it.
+            value = self._function(**arguments, **dict.fromkeys(self._contexts, context))
+            return value if inspect.isawaitable(value) else read_result(value)
+
+        return read_result(await call_off_loop(call_and_read))
+
+    def _parameters(self) -> list[str]:
+        return [field.name for field in self._fields]
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         return self._function(*args, **kwargs)

@@ -1,59 +1,88 @@
-"""Reading type hints and docstrings."""
+"""Taking type hints apart: wrappers, type variables, and the fields of a record."""
 
 import dataclasses
-import inspect
-import re
 import types
 import typing
-from typing import Annotated, Any, NamedTuple, NotRequired, Required, cast, get_args, get_origin
+from collections.abc import Callable, Mapping
+from typing import (
+    Annotated,
+    Any,
+    NamedTuple,
+    NotRequired,
+    Required,
+    TypeVar,
+    get_args,
+    get_origin,
+)
 
 import attrs
 
+from koog._annotations import class_hints
 from koog.errors import ConfigError
-
-_HEADINGS = "args arguments parameters attributes returns raises optional type rtype"
+from koog.tools._marks import is_field_info
+from koog.tools._pydantic import is_pydantic
 
 
 class Field(NamedTuple):
+    """A parameter of a function, or a field of a record."""
+
     name: str
     hint: Any
     required: bool
-    default: Any = ...
+    default: Any
+    key: str
+    """Its name in JSON."""
+    make_default: Callable[[], Any] | None = None
+    """For a default that its function or class does not know of."""
 
 
-def hints_of(owner: Any) -> dict[str, Any]:
-    """Resolve the annotations of a function or class, which may refer to itself."""
-    try:
-        if isinstance(owner, type):
-            return typing.get_type_hints(owner, None, {owner.__name__: owner}, include_extras=True)
-        # The return type is of no use to us, and is often imported only for type checkers.
-        parameters = {k: v for k, v in inspect.get_annotations(owner).items() if k != "return"}
-        holder = types.SimpleNamespace(__annotations__=parameters)
-        return typing.get_type_hints(holder, getattr(owner, "__globals__", {}), include_extras=True)
-    except (NameError, TypeError) as error:
-        raise ConfigError(
-            f"Cannot read the type hints of {owner.__name__}: {error}. "
-            "Define the types that it uses at module level."
-        ) from error
+def field(name: str, hint: Any, *, required: bool, default: Any = ...) -> Field:
+    """Describe a field, with the alias and default of any `Field(…)` in its annotation."""
+    found = Field(name, hint, required, default, name)
+    inner = get_args(hint)[0] if get_origin(hint) in (Required, NotRequired) else hint
+    for info in filter(is_field_info, getattr(inner, "__metadata__", ())):
+        alias = info.validation_alias or info.alias or found.key
+        if not isinstance(alias, str):
+            raise ConfigError(f"The alias of {name} works only inside a Pydantic model. Use one.")
+        found = found._replace(key=alias)
+        if required and not info.is_required():
+            make = info.default_factory or info.get_default
+            found = found._replace(required=False, default=info.default, make_default=make)
+    return found
 
 
 def unwrap(hint: Any) -> tuple[Any, list[Any]]:
     """Strip `Annotated`, `NewType` and other wrappers that add no shape, and return their marks."""
     marks: list[Any] = []
-    while True:
+    while not is_pydantic(hint):
         if get_origin(hint) in (Annotated, Required, NotRequired):
             hint, *more = get_args(hint)
             marks += more
+        elif isinstance(hint, TypeVar):
+            hint = hint.__bound__ or Any
         elif hasattr(hint, "__supertype__"):
             hint = hint.__supertype__
         elif is_alias(hint):
-            hint = hint.__value__
+            hint = aliased(hint)
         else:
-            return type(None) if hint is None else hint, marks
+            break
+    return type(None) if hint is None else hint, marks
+
+
+def origin_of(hint: Any) -> Any:
+    """Return `Page` for `Page[int]`, and for `Page`."""
+    return get_origin(hint) or hint
 
 
 def is_alias(hint: Any) -> bool:
-    return type(hint).__name__ == "TypeAliasType"
+    return type(origin_of(hint)).__name__ == "TypeAliasType"
+
+
+def aliased(alias: Any) -> Any:
+    """Return what `type Name = …` stands for."""
+    origin = origin_of(alias)
+    chosen = dict(zip(origin.__type_params__, get_args(alias), strict=False))
+    return _substitute(origin.__value__, chosen)
 
 
 def is_literal(hint: Any) -> bool:
@@ -64,73 +93,65 @@ def is_union(hint: Any) -> bool:
     return get_origin(hint) in (typing.Union, types.UnionType)
 
 
-def is_textual(hint: Any) -> bool:
-    """Whether `hint` is a standard class that is made from, and prints as, one string."""
-    package = hint.__module__.partition(".")[0] if isinstance(hint, type) else ""
-    return package in ("uuid", "pathlib", "decimal")
-
-
-def is_pydantic(hint: Any) -> bool:
-    return isinstance(hint, type) and hasattr(hint, "model_json_schema")
-
-
 def is_record(hint: Any) -> bool:
     """Whether `hint` is an attrs class, a dataclass, a TypedDict or a NamedTuple."""
-    return isinstance(hint, type) and (
-        attrs.has(hint)
-        or dataclasses.is_dataclass(hint)
-        or hasattr(hint, "__required_keys__")
-        or hasattr(hint, "_field_defaults")
+    kind = origin_of(hint)
+    return isinstance(kind, type) and (
+        attrs.has(kind)
+        or dataclasses.is_dataclass(kind)
+        or hasattr(kind, "__required_keys__")
+        or hasattr(kind, "_field_defaults")
     )
 
 
 def fields_of(record: Any) -> list[Field]:
-    hints = hints_of(record)
-    if attrs.has(record):
+    kind = origin_of(record)
+    chosen = _type_arguments(record)
+    hints = {name: _substitute(hint, chosen) for name, hint in class_hints(kind).items()}
+    if attrs.has(kind):
+        return [_attrs_field(each, hints) for each in attrs.fields(kind) if each.init]
+    if dataclasses.is_dataclass(kind):
+        return [_dataclass_field(each, hints) for each in dataclasses.fields(kind) if each.init]
+    if hasattr(kind, "_field_defaults"):
         return [
-            Field(f.alias, hints.get(f.name, Any), f.default is attrs.NOTHING, f.default)
-            for f in attrs.fields(record)
-            if f.init
+            field(name, hints.get(name, Any), required=name not in kind._field_defaults)
+            for name in kind._fields
         ]
-    if dataclasses.is_dataclass(record):
-        unset = dataclasses.MISSING
-        return [
-            Field(f.name, Annotated[hints[f.name], f.default], cast(Any, f.default).is_required())
-            if type(f.default).__name__ == "FieldInfo"  # in one of Pydantic's dataclasses
-            else Field(f.name, hints[f.name], f.default is f.default_factory is unset, f.default)
-            for f in dataclasses.fields(record)
-            if f.init
-        ]
-    if hasattr(record, "_field_defaults"):
-        defaults = record._field_defaults
-        return [Field(n, hints.get(n, Any), n not in defaults) for n in record._fields]
     # Under postponed annotations, a TypedDict's own list of required keys misses these markers.
     marked = {Required: True, NotRequired: False}
     return [
-        Field(name, hint, marked.get(get_origin(hint), name in record.__required_keys__))
+        field(name, hint, required=marked.get(get_origin(hint), name in kind.__required_keys__))
         for name, hint in hints.items()
     ]
 
 
-def describe(owner: Any) -> tuple[str, dict[str, str]]:
-    """Split a Google, NumPy or Sphinx docstring into its prose and its parameters' notes."""
-    text = inspect.cleandoc(owner.__doc__ or "")
-    if isinstance(owner, type) and text.startswith(f"{owner.__name__}("):
-        return "", {}  # the signature that dataclasses write when there is no docstring
-    if "\n" not in text:
-        return text, {}
-    import docstring_parser
-
-    parsed = docstring_parser.parse(text)
-    notes = {each.arg_name: each.description for each in parsed.params if each.description}
-    prose = (parsed.description or "").strip()
-    sections = [
-        vars(each).values() for each in (*parsed.params, *parsed.many_returns, *parsed.raises)
-    ]
-    placed = _words(" ".join([prose, _HEADINGS, *[str(v) for values in sections for v in values]]))
-    # A warning or an example after the parameters must reach the model too.
-    return prose if _words(text) <= placed else text, notes
+def _attrs_field(each: Any, hints: Mapping[str, Any]) -> Field:
+    required = each.default is attrs.NOTHING
+    return field(each.alias, hints.get(each.name, Any), required=required, default=each.default)
 
 
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text.lower()))
+def _dataclass_field(each: Any, hints: Mapping[str, Any]) -> Field:
+    if is_field_info(each.default):
+        return field(each.name, Annotated[hints[each.name], each.default], required=True)
+    required = each.default is dataclasses.MISSING and each.default_factory is dataclasses.MISSING
+    return field(each.name, hints[each.name], required=required, default=each.default)
+
+
+def _type_arguments(record: Any) -> dict[Any, Any]:
+    """Map the type variables of `Page[int]`, and of its bases, to what was chosen for them."""
+    kind = origin_of(record)
+    chosen = dict(zip(getattr(kind, "__parameters__", ()), get_args(record), strict=False))
+    inherited: dict[Any, Any] = {}
+    for base in getattr(kind, "__orig_bases__", ()):
+        if is_record(base):
+            inherited |= _type_arguments(_substitute(base, chosen))
+    return inherited | chosen
+
+
+def _substitute(hint: Any, chosen: Mapping[Any, Any]) -> Any:
+    if isinstance(hint, TypeVar):
+        return chosen.get(hint, hint)
+    variables = getattr(hint, "__parameters__", ())
+    if not (chosen and variables and get_origin(hint)):
+        return hint
+    return hint[tuple(chosen.get(each, each) for each in variables)]

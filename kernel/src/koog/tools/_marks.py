@@ -1,13 +1,28 @@
 """What `Annotated` adds to a type: a description, bounds and checks.
 
-The marks of annotated-types and Pydantic are known by their shape, so neither is a dependency.
+The common marks of annotated-types and Pydantic are known by their shape, so neither is a
+dependency. A type with any other of Pydantic's marks is left to Pydantic.
 """
 
+import decimal
 import operator
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from koog.errors import ConfigError, ValidationError
+
+_EXACT = decimal.Context(prec=1000)
+
+
+def is_multiple(value: Any, step: Any) -> bool:
+    """Judge numbers by their digits. In binary, 19.99 is no multiple of 0.01."""
+    if not isinstance(value, int | float | decimal.Decimal):
+        return not value % step
+    try:
+        return not _EXACT.remainder(decimal.Decimal(str(value)), decimal.Decimal(str(step)))
+    except decimal.InvalidOperation:
+        return False
+
 
 # attribute: its keyword in a schema, the test, and its wording
 _BOUNDS: dict[str, tuple[str, Callable[[Any, Any], object], str]] = {
@@ -15,7 +30,7 @@ _BOUNDS: dict[str, tuple[str, Callable[[Any, Any], object], str]] = {
     "ge": ("minimum", operator.ge, "be at least"),
     "lt": ("exclusiveMaximum", operator.lt, "be below"),
     "le": ("maximum", operator.le, "be at most"),
-    "multiple_of": ("multipleOf", lambda value, step: not value % step, "be a multiple of"),
+    "multiple_of": ("multipleOf", is_multiple, "be a multiple of"),
     "min_length": ("minLength", lambda value, n: len(value) >= n, "have a length of at least"),
     "max_length": ("maxLength", lambda value, n: len(value) <= n, "have a length of at most"),
 }
@@ -28,32 +43,66 @@ def _flatten(marks: Iterable[Any]) -> Iterator[Any]:
         yield from _flatten(getattr(mark, "metadata", ()))
 
 
+def is_field_info(mark: Any) -> bool:
+    """Whether `mark` came from Pydantic's `Field(…)`."""
+    return type(mark).__name__ == "FieldInfo"
+
+
+def needs_pydantic(marks: Iterable[Any]) -> bool:
+    """Whether one of the marks asks for something that only Pydantic can do."""
+    return any(_is_beyond_us(mark) for mark in _flatten(marks))
+
+
+def _is_beyond_us(mark: Any) -> bool:
+    kind = type(mark)
+    if is_field_info(mark):  # its constraints are marks of their own
+        return mark.discriminator is not None
+    if kind.__name__ == "AfterValidator":
+        return False
+    if kind.__name__ == "_PydanticGeneralMetadata":  # what is left of a `Field(…)`
+        return list(vars(mark)) != ["pattern"] or not isinstance(mark.pattern, str)
+    return kind.__module__.startswith("pydantic") or hasattr(mark, "__get_pydantic_core_schema__")
+
+
+def description_in(marks: Iterable[Any]) -> dict[str, str]:
+    """Return the last description among the marks, as a piece of a schema."""
+    found = {}
+    for mark in _flatten(marks):
+        text = mark if isinstance(mark, str) else getattr(mark, "description", None)
+        if isinstance(text, str):
+            found["description"] = text
+    return found
+
+
 def describe_marks(schema: dict[str, Any], marks: Iterable[Any]) -> dict[str, Any]:
     """Tell the model of the marks, as far as JSON Schema can."""
     for mark in _flatten(marks):
-        if hasattr(mark, "func") and type(mark).__name__ not in _CHECKS:
-            raise ConfigError(f"{type(mark).__name__} works only inside a Pydantic model. Use one.")
-        text = mark if isinstance(mark, str) else getattr(mark, "description", None)
-        if isinstance(text, str):
-            schema["description"] = text
+        name = type(mark).__name__
+        if name == "Timezone" or (hasattr(mark, "func") and name not in _CHECKS):
+            raise ConfigError(f"{name} would not be enforced. Check that with a Predicate.")
         for member in schema.get("anyOf", [schema]):
-            kind = member.get("type")
-            if kind == "string" and isinstance(getattr(mark, "pattern", None), str):
-                member["pattern"] = mark.pattern
-            for attribute, (keyword, _, _) in _BOUNDS.items():
-                kinds = ("string", "array") if "Length" in keyword else ("integer", "number")
-                if kind in kinds and type(bound := getattr(mark, attribute, None)) in (int, float):
-                    member[keyword.replace("Length", "Items") if kind == "array" else keyword] = (
-                        bound
-                    )
-    return schema
+            member.update(_keywords(mark, member.get("type")))
+    return schema | description_in(marks)
+
+
+def _keywords(mark: Any, kind: object) -> Iterator[tuple[str, Any]]:
+    if kind == "string" and isinstance(getattr(mark, "pattern", None), str):
+        yield "pattern", mark.pattern
+    for attribute, (keyword, _, _) in _BOUNDS.items():
+        bound = getattr(mark, attribute, None)
+        kinds = ("string", "array") if "Length" in keyword else ("integer", "number")
+        if kind in kinds and type(bound) in (int, float):
+            yield keyword.replace("Length", "Items") if kind == "array" else keyword, bound
 
 
 def apply_marks(value: Any, marks: Iterable[Any]) -> Any:
     """Enforce the marks on the finished value, which may be a date or a `Decimal`."""
-    for mark in _flatten(marks) if value is not None else ():
+    if value is None:
+        return None
+    for mark in _flatten(marks):
         for attribute, (_, test, wording) in _BOUNDS.items():
-            if (bound := getattr(mark, attribute, None)) is not None and not test(value, bound):
+            bound = getattr(mark, attribute, None)
+            if bound is not None and not test(value, bound):
                 raise ValidationError(f"It must {wording} {bound}.")
         if type(mark).__name__ == "AfterValidator":
             value = mark.func(value)

@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import copy
-import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, Protocol, Self, TypeAlias
 
 import attrs
 
-from koog._support import suggest, typed
+from koog._annotations import signature_of
+from koog._support import redact, suggest, typed
 from koog._threads import call_off_loop
 from koog.errors import ConfigError
 from koog.prompt import Attachment
 from koog.prompt._parts import as_attachments
-from koog.tools._check import check_json
 from koog.tools._descriptor import ToolDescriptor
 from koog.tools._plain import to_text
+from koog.tools._validate import check_json, judge_for
 
 Approval: TypeAlias = bool | Callable[..., bool | Awaitable[bool]]
 """Whether a call waits for a person: always, never, or when a predicate says so.
@@ -69,6 +69,15 @@ class ToolOutput:
         return cls(to_text(value, for_reader=True))
 
 
+def read_result(value: Any) -> ToolOutput:
+    """Like `ToolOutput.of`, for a tool that has run: the model must not think that it has not."""
+    try:
+        return ToolOutput.of(value)
+    except Exception as error:
+        text = f"The tool ran, but its result cannot be shown. {error}"
+        return ToolOutput(redact(text), is_error=True)
+
+
 @attrs.frozen
 class UserRequest:
     """What a person is asked before a call can go on."""
@@ -107,6 +116,11 @@ class Tool(ABC):
         self.timeout = timeout
         self.sequential = sequential
         self._check_settings()
+        if type(self).parse is Tool.parse:  # a subclass with its own `parse` is its own judge
+            try:
+                judge_for(descriptor.schema)
+            except ConfigError as error:
+                raise ConfigError(f"Tool {self.name!r}: {error}") from error
 
     @property
     def name(self) -> str:
@@ -126,7 +140,7 @@ class Tool(ABC):
             # Only declared names, or the model could send a "context" of its own to the predicate.
             known = whole | {name: arguments.get(name) for name in self._parameters()}
             wanted: dict[str, Any] = {}
-            for name, parameter in inspect.signature(needed).parameters.items():
+            for name, parameter in signature_of(needed).parameters.items():
                 if parameter.kind is parameter.VAR_KEYWORD:
                     wanted |= arguments
                 elif name in known:
@@ -140,6 +154,9 @@ class Tool(ABC):
     @abstractmethod
     async def execute(self, arguments: Mapping[str, Any], context: ToolContext) -> Any:
         """Do the work, on arguments that `parse` returned. `ToolOutput.of` reads the result."""
+
+    async def _output(self, arguments: Mapping[str, Any], context: ToolContext) -> ToolOutput:
+        return read_result(await self.execute(arguments, context))
 
     def replace(
         self,
@@ -168,9 +185,8 @@ class Tool(ABC):
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r}>"
 
-    def _parameters(self) -> Mapping[str, Any]:
-        parameters: Mapping[str, Any] = self.descriptor.schema.get("properties", {})
-        return parameters
+    def _parameters(self) -> list[str]:
+        return list(self.descriptor.schema.get("properties", {}))
 
     def _check_settings(self) -> None:
         if self.timeout is not None and not self.timeout > 0:
@@ -178,7 +194,7 @@ class Tool(ABC):
         if not callable(self.needs_approval):
             return
         valid = [*self._parameters(), "arguments", "args", "context"]
-        for name, each in inspect.signature(self.needs_approval).parameters.items():
+        for name, each in signature_of(self.needs_approval).parameters.items():
             if (
                 name not in valid
                 and each.default is each.empty
