@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from koog.errors import ConfigError
+from koog._errors import ConfigError
 
 # A function's locals are gone once it returns, so the ones that annotations name are kept here.
 _local_names: WeakKeyDictionary[Any, dict[str, Any]] = WeakKeyDictionary()

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable
 from functools import cache
 from typing import TYPE_CHECKING, Any, get_args
 
-from koog.errors import ConfigError, ValidationError
+from koog._errors import ConfigError, ValidationError
 
 if TYPE_CHECKING:
     from structlog.stdlib import BoundLogger

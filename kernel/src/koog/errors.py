@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from koog.journal import PendingCall
-    from koog.prompt import Message, Usage
+from koog._errors import (
+    ConfigError,
+    FormatError,
+    KoogError,
+    PluginError,
+    StoreError,
+    ValidationError,
+)
+from koog.prompt import Message, Usage
+from koog.prompt._pending import PendingCall
 
 __all__ = [
     "AgentError",
@@ -44,28 +49,12 @@ __all__ = [
 ]
 
 
-class KoogError(Exception):
-    """The root of the tree."""
-
-
-class ConfigError(KoogError):
-    """Something was set up wrongly. Trying again will not help."""
-
-
-class PluginError(ConfigError):
-    """A plugin is missing, broken, or shares its name with another."""
-
-
 class StrategyError(ConfigError):
     """A strategy graph is malformed, or a walk found no edge to follow."""
 
 
 class UnsupportedError(ConfigError):
     """A model or provider was asked for something that it cannot do."""
-
-
-class ValidationError(KoogError, ValueError):
-    """A value does not fit its schema or type."""
 
 
 class ToolError(KoogError):
@@ -209,13 +198,5 @@ class JournalMismatch(SessionError):
     """The resumed code does not take the steps that the journal recorded."""
 
 
-class StoreError(KoogError):
-    """The store could not read or write."""
-
-
 class ClaimLost(StoreError):
     """Another owner has taken the session, so this one may not write."""
-
-
-class FormatError(StoreError):
-    """Stored data is damaged, or was written by a newer release."""

@@ -9,9 +9,10 @@ from typing import Any, Self, TypeVar, Unpack, overload
 from weakref import WeakSet
 
 from koog._support import check_keys, require
+from koog.agent._delegate import delegate
 from koog.agent._edit import SessionEdit, edit_session
 from koog.agent._options import Input, RunOptions, as_input
-from koog.agent._perform import Output, delegate
+from koog.agent._perform import Output
 from koog.agent._run import Run
 from koog.agent._turn import Turn
 from koog.agent._wiring import Clients, Wiring, as_observers, sort_tools
@@ -31,7 +32,7 @@ from koog.run import (
     TurnResult,
 )
 from koog.run._emitter import Emitter
-from koog.run._interceptors import links
+from koog.run._interceptors import name_interceptors
 from koog.tools import Tool, ToolContext, ToolRegistry, ToolSource
 
 T = TypeVar("T")
@@ -98,29 +99,33 @@ class AIAgent:
         require(limits, Limits | None, "limits")
         require(interceptors, Iterable, "interceptors")
         clients = client if isinstance(client, Clients) else Clients(client, host)
-        registry, sources = ToolRegistry(tool_registry or ()), list[ToolSource]()
+        registry = ToolRegistry(tool_registry or ())
+        sources: list[ToolSource] = []
         sort_tools(tools, registry, sources)
-        self._description, self._strategy = description, strategy
+        self._description = description
+        self._strategy = strategy
         store = "memory:" if store is None else store
         self._owns_store = not isinstance(store, Store)
         self._is_copy = False
         self._family = WeakSet([self])
         """An agent and the copies that `replace` made of it, until each is closed or dropped."""
+        client, model = clients.resolve(model)
         self._wiring = Wiring(
-            name,
-            host,
-            clients,
-            *clients.resolve(model),
-            registry,
-            tuple(sources),
-            system_prompt,
-            params or LLMParams(),
-            strategy._compile(host),
-            max_iterations,
-            limits or Limits(),
-            store if isinstance(store, Store) else host.open_store(str(store)),
-            links(interceptors),
-            as_observers(events),
+            name=name,
+            host=host,
+            clients=clients,
+            client=client,
+            model=model,
+            registry=registry,
+            sources=tuple(sources),
+            system_prompt=system_prompt,
+            params=params or LLMParams(),
+            graph=strategy._compile(host),
+            max_iterations=max_iterations,
+            limits=limits or Limits(),
+            store=store if isinstance(store, Store) else host.open_store(str(store)),
+            interceptors=name_interceptors(interceptors),
+            observers=as_observers(events),
         )
 
     @classmethod
@@ -132,7 +137,8 @@ class AIAgent:
 
         host = host or default_host()
         settings = read_agent_file(path, host)
-        options, stated = settings.pop("client", None), settings.get("model")
+        options = settings.pop("client", None)
+        stated = settings.get("model")
         settings |= overrides
         if "model" not in settings:
             raise ConfigError(
@@ -212,7 +218,7 @@ class AIAgent:
     @property
     def interceptors(self) -> tuple[Interceptor, ...]:
         """The interceptors, outermost first."""
-        return tuple([link.interceptor for link in self._wiring.links])
+        return tuple([each.interceptor for each in self._wiring.interceptors])
 
     @property
     def sessions(self) -> Sessions:
@@ -335,14 +341,28 @@ class AIAgent:
         Args:
             context: What the parent's tool, node or interceptor was given.
             input: The task. `None` answers the transcript as it stands.
-            output: The type of the answer, if not text. `Message` gives it whole, with attachments.
+            output: The type of the answer, if not text.
             messages: What its private transcript starts with.
             handoff: Work on the parent's transcript instead of a private one.
         """
+        options: dict[str, Any] = {"output": output, "messages": messages, "handoff": handoff}
+        return (await self.delegate_turn(context, input, **options)).output
+
+    async def delegate_turn(
+        self,
+        context: ToolContext,
+        input: Input | None = None,
+        *,
+        output: Any = None,
+        messages: Iterable[Message] = (),
+        handoff: bool = False,
+    ) -> TurnResult[Any]:
+        """Like `delegate`, but return the whole result, whose message may have attachments."""
         task = None if input is None else as_input(input)
-        wanted = Output.of(None if output is Message else output)
-        result = await delegate(self._wiring, context, task, wanted, messages, handoff)
-        return result.message if output is Message else result.output
+        wanted = Output.of(output)
+        return await delegate(
+            self._wiring, context, task, wanted, messages=messages, handoff=handoff
+        )
 
     async def session(self, session: str) -> Session:
         """Read a session: its messages, status, pending calls and metadata."""

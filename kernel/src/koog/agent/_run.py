@@ -10,7 +10,9 @@ from typing import Any, Generic, Self, TypeVar
 from koog._loops import spawn, uninterrupted
 from koog.agent._turn import Turn
 from koog.errors import AgentError, RunCancelled
+from koog.journal import Path
 from koog.llm import TextDelta
+from koog.prompt import Message
 from koog.run import (
     ModelCallStarted,
     ModelResponseReceived,
@@ -35,12 +37,16 @@ class Run(Generic[T_co]):
     """
 
     def __init__(self, turn: Turn, *, detached: bool) -> None:
-        self._turn, self._detached = turn, detached
+        self._turn = turn
+        self._detached = detached
         self._events = EventQueue(lossy=detached)
         self._listeners: weakref.WeakSet[EventQueue] = weakref.WeakSet()
         self._admitted = asyncio.Event()
         self._task: asyncio.Task[TurnResult[T_co]] | None = None
-        self._was_admitted = self._is_ending = self._was_reported = False
+        self._was_admitted = False
+        self._is_ending = False
+        """The outcome is being told, so cancelling now would only hide it."""
+        self._was_reported = False
         turn.on_admitted = self._admit
         if detached:
             self._begin()
@@ -48,12 +54,12 @@ class Run(Generic[T_co]):
     @property
     def session_id(self) -> str:
         """The session's id. A run without a session has a random one, which a pause keeps."""
-        return self._turn.opening.writer.session
+        return self._turn.journal.session
 
     @property
     def run_id(self) -> str:
         """The run's id, once it has been admitted."""
-        return self._turn.record.id
+        return self._turn.run_id
 
     @property
     def done(self) -> bool:
@@ -84,22 +90,27 @@ class Run(Generic[T_co]):
 
     async def cancel(self) -> None:
         """Cancel the run now, and wait until its session is free."""
-        if (task := self._task) and not task.done():
+        task = self._task
+        if task and not task.done():
             if not self._is_ending:
                 task.cancel()
             await uninterrupted(asyncio.wait([task]))
 
     async def text(self) -> AsyncIterator[str]:
         """Yield the main conversation's text as it arrives, or the answer whole if it did not."""
-        streamed, whole = set[str](), None
+        streamed_paths: set[str] = set()
+        unstreamed: Message | None = None
         async for event in self:
+            where = event.scope
+            if where.thread:
+                continue
             if type(event) is StreamChunkReceived and type(event.chunk) is TextDelta:
-                if not event.scope.thread:
-                    streamed.add(event.scope.path)
-                    yield event.chunk.token
-            elif type(event) is ModelResponseReceived and event.scope.path not in streamed:
-                whole = whole if event.scope.thread or "/@" in event.scope.path else event.message
-        if (not streamed or self.result.message is whole) and self.result.text:
+                streamed_paths.add(where.path)
+                yield event.chunk.token
+            elif type(event) is ModelResponseReceived and where.path not in streamed_paths:
+                if not Path(where.path).is_by_interceptor:
+                    unstreamed = event.message
+        if (not streamed_paths or self.result.message is unstreamed) and self.result.text:
             yield self.result.text
 
     async def __aiter__(self) -> AsyncIterator[TurnEvent]:
@@ -107,7 +118,8 @@ class Run(Generic[T_co]):
             raise AgentError("Enter the run first: async with agent.stream(…) as run.")
         queue = self._events
         if self._detached:
-            self._listeners.add(queue := queue.copy())
+            queue = queue.copy()
+            self._listeners.add(queue)
         async for event in queue:
             yield event
         _ = self.result

@@ -1,43 +1,39 @@
-"""One turn, from claiming its session to giving it up."""
+"""One turn, from claiming its session to giving it up. `_phases` has the map."""
 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
-from koog._support import redact, shorten
-from koog.agent._opening import Opening, Rewind
+from koog.agent import _ending as ending
+from koog.agent._intent import Repeat, Resume, Start, intent_of
+from koog.agent._opening import Opening
 from koog.agent._options import Input, RunOptions, as_input, check_options
 from koog.agent._perform import Output, perform
+from koog.agent._phases import MOVES, Phase
+from koog.agent._resume import ResumePoint, find_resume_point
 from koog.agent._wiring import Wiring
-from koog.errors import (
-    ConfigError,
-    JournalMismatch,
-    KoogError,
-    RunInterrupted,
-    RunPaused,
-    StoreError,
-)
+from koog.errors import ConfigError, RunInterrupted, RunPaused, StoreError
 from koog.graph import AgentStorage
-from koog.graph._single_run import NAME as SINGLE_RUN
+from koog.graph._walker import Origin
 from koog.journal import SessionStatus
-from koog.journal._history import RunRecord, as_message
-from koog.journal._replay import Replay, mismatch
-from koog.journal._sessions import new_id
-from koog.journal._values import dump_value
-from koog.prompt import Role, Text, pair_calls
+from koog.journal._changes import CallDecided, RunResumed, RunStarted
+from koog.journal._ids import new_id
+from koog.journal._journal import Journal
+from koog.journal._path import ROOT
+from koog.journal._run_record import as_message
+from koog.prompt import Message, Role, Text, pair_calls
 from koog.run import RunContext, RunHandle, RunRequest, TurnResult
 from koog.run import _events as events
+from koog.run._calls import CALLS
 from koog.run._emitter import Emitter
 from koog.run._interceptors import chain
 from koog.run._limits import exceeded
-from koog.run._scope import RunState, Scope
+from koog.run._scope import LiveRun, Scope
 from koog.run._tool_call import close_open_calls
 from koog.tools import to_json
-
-_OUTCOMES = {"approve": "approved", "deny": "denied", "answer": "answered"}
 
 
 class Turn:
@@ -47,32 +43,29 @@ class Turn:
         self, wiring: Wiring, input: Input | None, output: Output, options: RunOptions
     ) -> None:
         check_options(options, has_input=input is not None)
-        self.wiring, self.output, self.options = wiring, output, options
-        self.input = None if input is None else as_input(input)
-        if self.input is not None and wiring.graph.name == SINGLE_RUN:
-            if not pair_calls([as_message(self.input)]):
-                raise ConfigError("The input is empty. Give the model something to answer.")
-        self.opening = Opening(wiring.store, options.get("session"))
+        self.wiring = wiring
+        self.run_id = new_id()
         self.handle = RunHandle()
-        self.record = RunRecord(new_id())
         self.on_admitted: Callable[[], object] = lambda: None
+        self._input = None if input is None else as_input(input)
+        self._output = output
+        self._options = options
         self._metadata = to_json(options.get("metadata") or {})
-        self._is_open = False
-        """Whether the journal has this run's start or resume, and no end yet."""
+        self._opening = Opening(wiring.store, options.get("session"))
+        self._phase = Phase.NEW
+        if self._input is not None and wiring.graph.direct:
+            if not pair_calls([as_message(self._input)]):
+                raise ConfigError("The input is empty. Give the model something to answer.")
+
+    @property
+    def journal(self) -> Journal:
+        return self._opening.journal
 
     async def execute(self, emitter: Emitter) -> TurnResult[Any]:
         try:
-            try:
-                await self.opening.open(emitter, self.options.get("request_id"))
+            async with self._session(emitter):
                 result = await self._take_up(emitter)
-            except asyncio.CancelledError:
-                with suppress(StoreError):
-                    await self.opening.writer.close()
-                raise
-            finally:
-                await self.opening.writer.close()
         except BaseException as error:
-            # The session is free by now, so a listener can resume it at once.
             if isinstance(error, RunPaused):
                 emitter.emit(events.TurnPaused(error.pending, scope=self._where()))
             else:
@@ -84,173 +77,188 @@ class Turn:
             await emitter.close()
         return result
 
+    def _enter(self, phase: Phase) -> None:
+        if phase not in MOVES[self._phase]:
+            raise AssertionError(f"A turn cannot move from {self._phase.name} to {phase.name}.")
+        if phase is Phase.ADMITTING:
+            self.journal.writer.is_holding = True
+        elif phase is Phase.RUNNING:
+            self.journal.writer.is_holding = False
+        self._phase = phase
+
     def _where(self) -> events.EventScope:
-        return events.EventScope(self.opening.history.session, self.record.id)
+        return events.EventScope(self.journal.session, self.run_id)
+
+    @asynccontextmanager
+    async def _session(self, emitter: Emitter) -> AsyncIterator[None]:
+        try:
+            await self._opening.open(emitter, self._options.get("request_id"))
+            self._enter(Phase.OPEN)
+            yield
+        except asyncio.CancelledError:
+            with suppress(StoreError):  # the cancellation is what the caller must see
+                await self._opening.close()
+            raise
+        finally:
+            self._enter(Phase.CLOSED)
+            await self._opening.close()
 
     async def _take_up(self, emitter: Emitter) -> TurnResult[Any]:
-        opening, history, options = self.opening, self.opening.history, self.options
-        given, request_id = options.get("decisions") or {}, options.get("request_id")
-        record = opening.earlier_run(
-            has_input=self.input is not None, request_id=request_id, decided=given
+        state = self.journal.state
+        intent = intent_of(state, self._input, self._options, self.wiring.graph.name)
+        if isinstance(intent, Start):
+            run = self._live_run(emitter, number=state.run_count + 1, input=intent.input)
+            return await self._run(run, intent, point=None)
+        self.run_id = intent.run.id
+        if isinstance(intent, Repeat):
+            return await self._repeat(emitter, intent)
+        point = await find_resume_point(self.journal, intent.run)
+        run = self._live_run(emitter, number=intent.run.number, input=intent.run.input)
+        run.replay = point.replay
+        return await self._run(run, intent, point)
+
+    async def _repeat(self, emitter: Emitter, repeat: Repeat) -> TurnResult[Any]:
+        run = repeat.run
+        emitter.emit(events.TurnStarted(as_message(run.input), True, scope=self._where()))
+        output = await self._output.read(repeat.answer)
+        session = self.journal.session
+        return TurnResult(repeat.answer, run.tool_results(), run.usage, session, output)
+
+    def _live_run(self, emitter: Emitter, *, number: int, input: str | Message) -> LiveRun:
+        stop = self._options.get("stop")
+        return LiveRun(
+            id=self.run_id,
+            number=number,
+            input=input,
+            journal=self.journal,
+            calls=CALLS,
+            emitter=emitter,
+            limits=self.wiring.limits,
+            max_iterations=self.wiring.max_iterations,
+            deps=self._options.get("deps"),
+            stops=(self.handle, stop) if stop else (self.handle,),
         )
-        decisions = opening.fresh_decisions(given)
-        if record is None:
-            if history.pending and not options.get("discard_pending"):
-                raise opening.paused("Resume it with decisions, or pass discard_pending=True.")
-            self.record.input, self.record.number = self.input or "", history.run_count + 1
-            return await self._run(emitter, None, decisions)
-        self.record = record
-        if record.answer:
-            emitter.emit(events.TurnStarted(as_message(record.input), True, scope=self._where()))
-            output = await self.output.read(record.answer)
-            return TurnResult(
-                record.answer, record.tool_results(), record.usage, history.session, output
-            )
-        if record.status is SessionStatus.PAUSED and history.pending and not decisions:
-            raise opening.paused()
-        if record.strategy != self.wiring.graph.name:
-            raise mismatch("/", f"strategy {record.strategy}", f"strategy {self.wiring.graph.name}")
-        return await self._run(emitter, await opening.rewind(record), decisions)
 
     async def _run(
-        self, emitter: Emitter, rewind: Rewind | None, decisions: Mapping[str, Mapping[str, Any]]
+        self, run: LiveRun, intent: Start | Resume, point: ResumePoint | None
     ) -> TurnResult[Any]:
-        wiring, writer, history = self.wiring, self.opening.writer, self.opening.history
-        deps, stop = self.options.get("deps"), self.options.get("stop")
-        run = RunState(
-            writer,
-            history,
-            self.record,
-            rewind.replay if rewind else Replay(),
-            emitter,
-            wiring.limits,
-            wiring.max_iterations,
-            RunContext,
-            deps,
-            (self.handle, stop) if stop else (self.handle,),
-        )
-        setup = await wiring.setup(deps, self.output.schema)
-        scope = Scope(run, setup, rewind.transcript if rewind else history.transcript, wiring.links)
-        writer.held = True
-        scope.context().set_metadata(self._metadata)
-        asked = as_message(self.record.input)
-        original: TurnResult[Any] | None = None
-
-        async def core(request: RunRequest) -> TurnResult[Any]:
-            nonlocal original
-            if self._is_open:
-                raise ConfigError("An interceptor called proceed twice for one run. Call it once.")
-            if rewind:
-                await self._admit(scope, decisions)
-                start = rewind.value, self.output, rewind.storage, rewind.position
-                original = await perform(wiring, scope, *start)
-                return original
-            if (changed := request.input) is not asked:
-                is_text = changed.role is Role.USER and [*map(type, changed.parts)] == [Text]
-                self.record.input = changed.text if is_text else changed
-            await self._admit(scope, None)
-            original = await perform(wiring, scope, self.record.input, self.output, AgentStorage())
-            return original
-
-        seconds = wiring.limits.seconds
-        deadline = asyncio.timeout(None if seconds is None else seconds - self.record.seconds)
+        setup = await self.wiring.setup(run.deps, self._output.schema)
+        transcript = point.transcript if point else run.state.transcript
+        scope = Scope(run, setup, transcript, self.wiring.interceptors)
+        self._enter(Phase.ADMITTING)
+        RunContext(scope).set_metadata(self._metadata)
         try:
-            try:
-                async with deadline:
-                    result = await chain(scope, "", "run", core)(
-                        RunRequest(scope.context(), asked, bool(rewind))
-                    )
-            except TimeoutError:
-                if not deadline.expired():
-                    raise
-                raise exceeded("seconds", seconds or 0) from None
-            result = await self.output.reconcile(result, original)
+            async with _time_limit(run):
+                result = await self._intercept(scope, intent, point)
         except BaseException as error:
             await self._halt(scope, error)
             raise
-        if self._is_open:
-            scope.catch_up("")
-            _retract_rejected(scope)
-            answer = dump_value(result.message, scope.transcript.messages, None)
-            await self._end(scope, SessionStatus.COMPLETED, answer=answer)
+        if self._phase is Phase.RUNNING:  # else an interceptor answered without `proceed`
+            ending.record_answer(scope, result.message)
+            self._enter(Phase.ENDED)
+            await run.flush()
         return result
 
-    async def _admit(self, scope: Scope, decisions: Mapping[str, Mapping[str, Any]] | None) -> None:
-        """Store the start of the run, or its resume with these decisions."""
-        run, record, model = scope.run, self.record, self.wiring.model
-        history, told = run.history, list[events.TurnEvent]()
-        data: dict[str, Any] = {"model": str(model), "window": model.context_length}
-        if history.model and history.model != str(model):
-            told.append(events.ConfigChanged("model", history.model, str(model)))
-        if decisions is None:
-            told += [events.UserRequestFinished(call.kind, "discarded") for call in history.pending]
-            close_open_calls(scope, history.current.started if history.current else set())
-            data["input"] = (
-                record.input if isinstance(record.input, str) else record.input.to_json()
-            )
-            data |= {"strategy": self.wiring.graph.name, "graph": self.wiring.graph.shape}
-            scope.write("", "run.start", data | {"request_id": self.options.get("request_id")})
+    async def _intercept(
+        self, scope: Scope, intent: Start | Resume, point: ResumePoint | None
+    ) -> TurnResult[Any]:
+        run = scope.run
+        asked = as_message(run.input)
+        original: TurnResult[Any] | None = None
+
+        async def proceed(request: RunRequest) -> TurnResult[Any]:
+            nonlocal original
+            if self._phase is not Phase.ADMITTING:
+                raise ConfigError("An interceptor called proceed twice for one run. Call it once.")
+            if isinstance(intent, Start) and request.input is not asked:
+                run.input = _as_run_input(request.input)
+            await self._admit(scope, intent)
+            origin = point.origin if point else Origin(run.input, AgentStorage())
+            original = await perform(self.wiring.graph, scope, origin, self._output)
+            return original
+
+        request = RunRequest(RunContext(scope), asked, resumed=isinstance(intent, Resume))
+        result = await chain(scope, ROOT, "run", proceed)(request)
+        return await self._output.reconcile(result, original)
+
+    async def _admit(self, scope: Scope, intent: Start | Resume) -> None:
+        """Store the start of the run, or its resume."""
+        run = scope.run
+        is_resume = isinstance(intent, Resume)
+        news: list[events.TurnEvent] = []
+        if run.state.model not in ("", str(self.wiring.model)):
+            news.append(events.ConfigChanged("model", run.state.model, str(self.wiring.model)))
+        if isinstance(intent, Resume):
+            news += self._record_resume(scope, intent)
         else:
-            scope.write("", "run.resume", data)
-            for id, decision in decisions.items():
-                history.decisions[id] = decision
-                scope.write("", "decision", {"id": id, "decision": decision})
-                told.append(
-                    events.UserRequestFinished(record.asked[id].kind, _OUTCOMES[min(decision)])
-                )
-        history.current, history.transcript = record, scope.transcript
-        record.status, self._is_open, run.writer.held = SessionStatus.RUNNING, True, False
-        await run.writer.flush()
+            news += self._record_start(scope)
+        self._enter(Phase.RUNNING)
+        await run.flush()
         self.on_admitted()
         if run.emitter.active:
-            for event in (
-                events.TurnStarted(as_message(record.input), decisions is not None),
-                *told,
-            ):
-                scope.context().publish(event)
+            for event in (events.TurnStarted(as_message(run.input), is_resume), *news):
+                RunContext(scope).publish(event)
+
+    def _record_start(self, scope: Scope) -> list[events.TurnEvent]:
+        state = scope.run.state
+        discarded = state.pending
+        close_open_calls(scope, state.current.started if state.current else ())
+        started = RunStarted(
+            model=str(self.wiring.model),
+            window=self.wiring.model.context_length,
+            input=scope.run.input,
+            strategy=self.wiring.graph.name,
+            graph=self.wiring.graph.shape,
+            request_id=self._options.get("request_id"),
+        )
+        scope.record(ROOT, started)
+        return [events.UserRequestFinished(call.kind, "discarded") for call in discarded]
+
+    def _record_resume(self, scope: Scope, resume: Resume) -> list[events.TurnEvent]:
+        model = self.wiring.model
+        scope.record(ROOT, RunResumed(str(model), model.context_length))
+        news: list[events.TurnEvent] = []
+        for id, ruling in resume.decisions.items():
+            scope.record(ROOT, CallDecided(id, ruling))
+            news.append(events.UserRequestFinished(resume.run.asked[id].kind, ruling.outcome.value))
+        return news
 
     async def _halt(self, scope: Scope, error: BaseException) -> None:
         """Store how the run ended, and tell the error what the run had reached."""
-        run, status = scope.run, SessionStatus.FAILED
-        scope.catch_up("")
-        if isinstance(error, JournalMismatch) and run.history.pending:
-            status = SessionStatus.PAUSED
-        if isinstance(error, RunInterrupted) and error.usage is None:  # else it is another run's
-            status = SessionStatus.STOPPED
-            if pending := run.history.pending:
-                status = SessionStatus.PAUSED
-                if isinstance(error, RunPaused):
-                    error.args, error.pending = self.opening.paused().args, pending
-                if self._is_open and not run.writer.is_claimed:
-                    await run.writer.claim()
-            error.session = run.history.session if run.writer.is_claimed else ""
-            error.text, error.usage = self.record.text, self.record.usage
-            error.messages = tuple(scope.transcript.messages)
-        if not self._is_open or not isinstance(error, Exception | asyncio.CancelledError):
+        writer = self.journal.writer
+        scope.catch_up(ROOT)
+        status = ending.status_after(scope, error)
+        is_running = self._phase is Phase.RUNNING
+        if is_running and status is SessionStatus.PAUSED and not writer.is_claimed:
+            await writer.claim()  # a run without a session is kept after all
+        if isinstance(error, RunInterrupted) and ending.is_own_halt(error):
+            ending.describe_halt(scope, error)
+        is_process_ending = not isinstance(error, Exception | asyncio.CancelledError)
+        if not is_running or is_process_ending:
             return
-        if isinstance(error, asyncio.CancelledError):
-            close_open_calls(scope, self.record.started)
-            scope.write("", "run.end", {"status": SessionStatus.CANCELLED.value})
-            return  # closing the writer stores these, shielded
-        if status is SessionStatus.FAILED:
-            _retract_rejected(scope)
-        # Only our own messages are known to hold no credentials.
-        reason = (
-            shorten(redact(str(error)), 2000)
-            if isinstance(error, KoogError)
-            else type(error).__name__
-        )
-        data: dict[str, Any] = {} if isinstance(error, RunPaused) else {"error": reason}
-        if status is SessionStatus.FAILED and (retry := run.failures.behind(error)):
-            data["retry"] = retry
-        await self._end(scope, status, **data)
-
-    async def _end(self, scope: Scope, status: SessionStatus, **data: Any) -> None:
-        scope.write("", "run.end", {"status": status.value, **data})
-        await scope.run.writer.flush()
+        ending.record_halt(scope, status, error)
+        self._enter(Phase.ENDED)
+        if status is not SessionStatus.CANCELLED:  # there, closing stores it, shielded
+            await writer.flush()
 
 
-def _retract_rejected(scope: Scope) -> None:
-    if scope.run.rejection:
-        scope.transcript.retract()
-        scope.write("", "retract", {})
+@asynccontextmanager
+async def _time_limit(run: LiveRun) -> AsyncIterator[None]:
+    seconds = run.limits.seconds
+    if seconds is None:
+        yield
+        return
+    deadline = asyncio.timeout(seconds - run.record.seconds)
+    try:
+        async with deadline:
+            yield
+    except TimeoutError:
+        if not deadline.expired():
+            raise
+        raise exceeded("seconds", seconds) from None
+
+
+def _as_run_input(message: Message) -> str | Message:
+    """Plain text reaches the first node as text, also after an interceptor has changed it."""
+    is_text = message.role is Role.USER and [type(part) for part in message.parts] == [Text]
+    return message.text if is_text else message

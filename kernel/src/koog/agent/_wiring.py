@@ -13,14 +13,12 @@ from koog._threads import call_off_loop
 from koog.errors import ConfigError
 from koog.graph import StructuredSchema
 from koog.graph._compiled import Graph
-from koog.graph._single_run import NAME as SINGLE_RUN
 from koog.journal import Store
 from koog.llm import LLMClient, LLModel, resolve_model
 from koog.plugins import PluginHost
 from koog.prompt import LLMParams, Message
 from koog.run import Limits, Observer
-from koog.run._interceptors import Link
-from koog.run._scope import Setup
+from koog.run._scope import NamedInterceptor, Setup
 from koog.tools import ToolRegistry, ToolSource
 
 
@@ -69,47 +67,57 @@ class Wiring:
     max_iterations: int
     limits: Limits
     store: Store
-    links: tuple[Link, ...]
+    interceptors: tuple[NamedInterceptor, ...]
     observers: tuple[Observer, ...]
 
     def bare_setup(self) -> Setup:
         """The setup without what must be asked for: tool sources and the system prompt."""
         return Setup(
-            self.name,
-            self.client,
-            self.model,
-            (),
-            self.params,
-            self.registry,
-            self.host,
-            self.clients.resolve,
+            name=self.name,
+            client=self.client,
+            model=self.model,
+            system=(),
+            params=self.params,
+            tools=self.registry,
+            host=self.host,
+            resolve_model=self.clients.resolve,
         )
 
     async def setup(self, deps: Any, schema: StructuredSchema[Any] | None) -> Setup:
-        tools, params, system = self.registry, self.params, self.system_prompt
-        if self.sources:
-            tools = ToolRegistry(
-                [*tools, *[t for source in self.sources for t in await source.tools()]]
-            )
-        if callable(system):
-            takes_deps = bool(signature_of(system).parameters)
-            system = await call_off_loop(system, *[deps] * takes_deps)
-            if not isinstance(system, str | None):
-                raise ConfigError(
-                    f"The system prompt function returned {type(system).__name__}, not text."
-                )
+        tools = await self._all_tools()
+        system = await self._system_text(deps)
+        params = self.params
         if schema:
             system = "\n\n".join(filter(None, (system, schema._instruction())))
             # Many servers cannot call tools under a native schema, and other strategies have
             # replies that are not the answer. There, the first fix is the first to use it.
-            if not tools and self.graph.name == SINGLE_RUN:
+            if not tools and self.graph.direct:
                 params = schema._params(params, self.model)
         messages = (Message.system(system),) if system else ()
         return attrs.evolve(self.bare_setup(), system=messages, params=params, tools=tools)
 
+    async def _all_tools(self) -> ToolRegistry:
+        if not self.sources:
+            return self.registry
+        tools = list(self.registry)
+        for source in self.sources:
+            tools += await source.tools()
+        return ToolRegistry(tools)
+
+    async def _system_text(self, deps: Any) -> str | None:
+        if not callable(self.system_prompt):
+            return self.system_prompt
+        arguments = [deps] if signature_of(self.system_prompt).parameters else []
+        text = await call_off_loop(self.system_prompt, *arguments)
+        if not isinstance(text, str | None):
+            raise ConfigError(
+                f"The system prompt function returned {type(text).__name__}, not text."
+            )
+        return text
+
     def closable(self) -> list[Any]:
         """The parts that have an `aclose`, in the order in which they are opened."""
-        interceptors = [link.interceptor for link in self.links]
+        interceptors = [each.interceptor for each in self.interceptors]
         return [self.store, self.clients, *self.sources, *interceptors]
 
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from enum import StrEnum, auto
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import attrs
 
 from koog._support import shorten
 from koog.errors import StrategyError
 from koog.llm import ModerationResult
+from koog.plugins import PluginHost
 from koog.prompt import Message, ToolResult
 from koog.tools._plain import to_text
 
@@ -74,6 +75,7 @@ class Graph:
     edges: Mapping[str, Sequence[Edge]]
     replayable: frozenset[str]
     max_steps: int | None
+    direct: bool
     shape: Mapping[str, Any]
     """The nodes and edges as JSON, for those who read the journal without the code."""
 
@@ -85,3 +87,9 @@ class Graph:
             f"In strategy {self.name!r}, no edge from {shorten(node)!r} accepts the "
             f"{type(value).__name__} that it returned. Add an edge for that case."
         )
+
+
+class Strategy(Protocol):
+    """An `AIAgentStrategy`, as its own nodes know it."""
+
+    def _compile(self, host: PluginHost) -> Graph: ...

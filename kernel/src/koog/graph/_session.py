@@ -4,22 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, overload
+from typing import Any, TypeAlias, TypeVar, overload
 
 import attrs
 
 from koog._loops import resolved
 from koog.errors import ConfigError
-from koog.graph._compiled import Graph
+from koog.graph._compiled import Graph, Strategy
 from koog.graph._storage import AgentStorage
-from koog.graph._walker import walk
+from koog.graph._walker import Origin, walk
+from koog.journal import _path as paths
 from koog.run import RunContext
 from koog.run._scope import Scope
 from koog.run._together import together
 from koog.tools import ToolRegistry
-
-if TYPE_CHECKING:
-    from koog.graph._strategy import AIAgentStrategy
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -51,7 +49,7 @@ class NodeSession(RunContext):
         return self.storage.get(key, as_type)
 
     async def run_strategy(
-        self, strategy: AIAgentStrategy, value: Any, *, tools: Iterable[str] | None = None
+        self, strategy: Strategy, value: Any, *, tools: Iterable[str] | None = None
     ) -> Any:
         """Walk another strategy on this transcript and storage, with only `tools` if given."""
         if not hasattr(strategy, "_compile"):
@@ -72,15 +70,15 @@ class NodeSession(RunContext):
         """
         if concurrency is not None and concurrency < 1:
             raise ConfigError(f"concurrency must be at least 1, not {concurrency}.")
-        scope, base = self._scope, self._scope.next_path()
+        scope = self._scope
+        base = scope.next_path()
 
         async def branch(index: int, value: T) -> R:
             scope.run.check_stop()
-            inside = scope.child(f"{base}/branch:{index}")
+            inside = scope.child(paths.of_branch(base, index))
             inside.transcript = scope.transcript.copy(inside.path)
-            return await resolved(
-                node(NodeSession(inside, AgentStorage(self.storage._values)), value)
-            )
+            session = NodeSession(inside, AgentStorage(self.storage._values))
+            return await resolved(node(session, value))
 
         return await together([partial(branch, *each) for each in enumerate(values)], concurrency)
 
@@ -90,4 +88,4 @@ class NodeSession(RunContext):
             names = {each.name for each in self._describe(tools)}
             narrowed = ToolRegistry(tool for tool in inside.setup.tools if tool.name in names)
             inside.setup = attrs.evolve(inside.setup, tools=narrowed)
-        return await walk(graph, inside, self.storage, value, NodeSession)
+        return await walk(graph, inside, Origin(value, self.storage), NodeSession)

@@ -4,13 +4,11 @@ from koog.graph._compiled import FINISH_NODE, START_NODE, EdgeCondition
 from koog.graph._nodes import NodeKind
 from koog.graph._strategy import AIAgentStrategy
 
-NAME = "single_run"
-
 
 def single_run_strategy(max_steps: int | None = None) -> AIAgentStrategy:
     """Ask the model, run the tools that it calls, and go round until it answers in text."""
     return (
-        AIAgentStrategy(NAME, max_steps)
+        AIAgentStrategy("single_run", max_steps, direct=True)
         .node("call_llm", NodeKind.LLM_REQUEST)
         .node("execute_tools", NodeKind.EXECUTE_TOOLS)
         .node("send_results", NodeKind.LLM_SEND_TOOL_RESULT)

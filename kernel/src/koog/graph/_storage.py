@@ -6,9 +6,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar, overload
 
 from koog.errors import ConfigError, ValidationError
+from koog.run._step import StorageChanges
 from koog.tools import from_json, to_json
 
 T = TypeVar("T")
+
+_UNCHANGED = StorageChanges()
 
 
 class AgentStorage:
@@ -68,30 +71,30 @@ class AgentStorage:
     def __len__(self) -> int:
         return len(self._values)
 
-    def _take_changes(self) -> dict[str, Any]:
+    def _take_changes(self) -> StorageChanges:
         """Return what a node boundary stores."""
         if not self._changed:
-            return {}
-        changed, self._changed = self._changed, set()
-        return self._describe(changed)
+            return _UNCHANGED
+        changes = self._describe(self._changed)
+        self._changed = set()
+        return changes
 
-    def _watch(self) -> Callable[[], dict[str, Any]]:
+    def _watch(self) -> Callable[[], StorageChanges]:
         """Return a function that gives the changes made from now on, for a step to store."""
         old = dict(self._values)
         return lambda: self._describe(
             key for key in {*old, *self} if old.get(key, self) is not self._values.get(key, self)
         )
 
-    def _apply(self, changes: Mapping[str, Any]) -> None:
-        for key, value in changes.get("set", {}).items():
+    def _apply(self, changes: StorageChanges) -> None:
+        for key, value in changes.set.items():
             self.set(key, value)
-        for key in changes.get("removed", ()):
+        for key in changes.removed:
             self.remove(key)
 
-    def _describe(self, keys: Iterable[str]) -> dict[str, Any]:
+    def _describe(self, keys: Iterable[str]) -> StorageChanges:
         changed = sorted(keys)
-        changes = {
-            "set": {key: self._values[key] for key in changed if key in self._values},
-            "removed": [key for key in changed if key not in self._values],
-        }
-        return {name: change for name, change in changes.items() if change}
+        return StorageChanges(
+            set={key: self._values[key] for key in changed if key in self._values},
+            removed=tuple([key for key in changed if key not in self._values]),
+        )

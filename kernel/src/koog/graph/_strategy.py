@@ -20,6 +20,7 @@ from koog.graph._compiled import (
     Graph,
 )
 from koog.graph._session import Node, NodeSession
+from koog.journal._path import is_usable_name
 from koog.plugins import PluginHost, default_host
 
 _Recipe: TypeAlias = Callable[[PluginHost, Mapping[str, Node]], Node]
@@ -32,13 +33,18 @@ class AIAgentStrategy:
     Args:
         name: Stored with each run, so that no other strategy resumes it.
         max_steps: The most node visits. `None` leaves room for the agent's `max_iterations`.
+        direct: Whether the input goes to the model as it is, and its first reply without calls is
+            the answer. Empty input is then refused before anything is stored, and an agent without
+            tools asks for a typed answer natively from its first request.
     """
 
-    def __init__(self, name: str, max_steps: int | None = 1000) -> None:
+    def __init__(self, name: str, max_steps: int | None = 1000, *, direct: bool = False) -> None:
         if max_steps is not None and max_steps < 1:
             raise StrategyError(f"max_steps must be at least 1, not {max_steps}.")
         require(name, str, "A strategy's name")
-        self.name, self.max_steps = name, max_steps
+        self.name = name
+        self.max_steps = max_steps
+        self._direct = direct
         self._recipes: dict[str, _Recipe] = {}
         self._edges: list[Edge] = []
         self._branches: list[Edge] = []
@@ -146,7 +152,7 @@ class AIAgentStrategy:
         return f"<AIAgentStrategy {self.name!r}>"
 
     def _add(self, name: str, recipe: _Recipe) -> Self:
-        if not name or re.search(r"[/#]|^@", name):
+        if not is_usable_name(name):
             raise StrategyError(f"Rename node {name!r}: a name has no / or #, and no @ in front.")
         if name in (START_NODE, FINISH_NODE, *self._recipes):
             raise StrategyError(f"Strategy {self.name!r} already has a node {name!r}.")
@@ -175,7 +181,7 @@ class AIAgentStrategy:
             "branches": [[edge.source, edge.target] for edge in self._branches],
         }
         cheap = frozenset(name for name, node in nodes.items() if hasattr(node, "koog_replayable"))
-        return Graph(self.name, nodes, edges, cheap, self.max_steps, shape)
+        return Graph(self.name, nodes, edges, cheap, self.max_steps, self._direct, shape)
 
     def _check_shape(self) -> None:
         def refuse(problem: str) -> StrategyError:

@@ -19,7 +19,7 @@ from koog.llm import LLMClient, LLModel, resolve_model
 from koog.llm._adapt import has_native_schemas
 from koog.prompt import LLMParams, Message, Prompt, Schema
 from koog.run import RunContext
-from koog.run._failures import is_tried_again
+from koog.run._attempt import ended_the_run_before
 from koog.tools import ToolParameterType, check_json, from_json, json_schema
 from koog.tools._validate import judge_for
 
@@ -206,7 +206,7 @@ class _Asker(Generic[T]):
                         "Try a stronger model or a simpler type.",
                         reply=reply,
                     )
-                    if not is_tried_again(self.context._scope, failure):
+                    if not ended_the_run_before(self.context._scope, failure):
                         raise failure from error
                     fixes = max_fixes - 1
                 reply = await self.ask(

@@ -3,84 +3,108 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 from inspect import isawaitable
 from typing import Any, NamedTuple
 
 from koog.graph._compiled import FINISH_NODE, START_NODE, Graph
 from koog.graph._storage import AgentStorage
+from koog.journal import _path as paths
+from koog.journal._changes import NO_VALUE, NodeReached
+from koog.journal._path import ROOT, Path
 from koog.journal._replay import mismatch
 from koog.journal._values import Unstorable, dump_value
 from koog.run import NodeCompleted, NodeStarted
+from koog.run._approvals import require_carried_out
 from koog.run._limits import exceeded
 from koog.run._scope import Scope
-from koog.run._tool_call import require_carried_out
+
+_INNER_BOUNDARY = NodeReached()
 
 
-class Position(NamedTuple):
-    """A stored boundary to go on from."""
+class Origin(NamedTuple):
+    """Where a walk begins."""
 
-    node: str
-    visits: dict[str, int]
+    value: Any
+    storage: AgentStorage
+    node: str | None = None
+    """The node of a checkpoint to go on from. Without one, the walk begins at the start."""
+    visits: Mapping[str, int] = {}
 
 
 async def walk(
     graph: Graph,
     scope: Scope,
-    storage: AgentStorage,
-    value: Any,
-    expose: Callable[[Scope, AgentStorage], object],
-    position: Position | None = None,
+    origin: Origin,
+    make_session: Callable[[Scope, AgentStorage], object],
 ) -> Any:
-    """Carry `value` from the start, or from `position`, to the finish."""
-    run, emitter = scope.run, scope.run.emitter
+    """Carry a value from `origin` to the finish."""
+    run = scope.run
+    emitter = run.emitter
+    storage = origin.storage
+    visits = dict(origin.visits)
     max_steps = graph.max_steps or 1000 + 10 * run.max_iterations
-    if position is None:
-        name, value = graph.follow(START_NODE, value)
-        visits = {name: 1}
-        _mark_boundary(scope, storage, f"{scope.path}/{name}#1", value)
+
+    def go_on_from(source: str, value: Any) -> tuple[str, Path, Any]:
+        target, value = graph.follow(source, value)
+        visits[target] = visits.get(target, 0) + 1
+        path = paths.of_node(scope.path, target, visits[target])
+        _mark_boundary(scope, storage, path, value)
+        return target, path, value
+
+    if origin.node is None:
+        name, path, value = go_on_from(START_NODE, origin.value)
+    elif origin.node in graph.nodes or origin.node == FINISH_NODE:
+        name = origin.node
+        path = paths.of_node(scope.path, name, visits[name])
+        value = origin.value
     else:
-        name, visits = position
-        if name not in graph.nodes and name != FINISH_NODE:
-            raise mismatch("/", f"node {name}", f"strategy {graph.name}, which has no such node")
+        asked = f"strategy {graph.name}, which has no such node"
+        raise mismatch("/", f"node {origin.node}", asked)
+
     steps = sum(visits.values())
     while name != FINISH_NODE:
-        if name not in graph.replayable:
-            await run.writer.flush()
+        # Such a node may have effects that we do not see, so the boundaries around it are stored.
+        is_opaque = name not in graph.replayable
+        if is_opaque:
+            await run.flush()
         if steps > max_steps:
             raise exceeded("steps", max_steps, f"max_steps of strategy {graph.name!r}")
-        if not steps % 64:
+        if steps % 64 == 0:
             await asyncio.sleep(0)  # nodes that never wait must not shut out cancellation
         if emitter.pace and emitter.pace.is_full:
             await emitter.pace.drained()
         run.check_stop()
-        inside = scope.child(f"{scope.path}/{name}#{visits[name]}")
+
+        inside = scope.child(path)
         if emitter.active:
-            emitter.emit(NodeStarted(name, scope=inside.at()))
-        value = graph.nodes[name](expose(inside, storage), value)
+            emitter.emit(NodeStarted(name, scope=inside.where()))
+        value = graph.nodes[name](make_session(inside, storage), value)
         if isawaitable(value):
             value = await value
         if emitter.active:
-            emitter.emit(NodeCompleted(name, scope=inside.at()))
-        finished = name
-        name, value = graph.follow(name, value)
-        steps, visits[name] = steps + 1, visits.get(name, 0) + 1
-        _mark_boundary(scope, storage, f"{scope.path}/{name}#{visits[name]}", value)
-        if finished not in graph.replayable:
-            await run.writer.flush()
+            emitter.emit(NodeCompleted(name, scope=inside.where()))
+
+        name, path, value = go_on_from(name, value)
+        steps += 1
+        if is_opaque:
+            await run.flush()
     return value
 
 
-def _mark_boundary(scope: Scope, storage: AgentStorage, path: str, value: Any) -> None:
-    run, is_top = scope.run, not scope.path
-    data = storage._take_changes() if is_top else {}
-    if run.replay.has_node(scope.path, path):
+def _mark_boundary(scope: Scope, storage: AgentStorage, path: Path, value: Any) -> None:
+    run = scope.run
+    if scope.path != ROOT:  # a resume enters the node around it again as a whole
+        if not run.replay.pass_boundary(path):
+            scope.record(path, _INNER_BOUNDARY)
         return
-    if is_top:
-        require_carried_out(scope, "", "the strategy no longer makes it")
-        scope.catch_up("")
-        # Without its value, a resume goes back to an earlier boundary and makes the value again.
-        with suppress(Unstorable, RecursionError):
-            data["value"] = dump_value(value, scope.transcript.messages, run.record.input)
-    scope.write(path, "node", data)
+    changed = storage._take_changes()
+    if run.replay.pass_boundary(path):
+        return
+    require_carried_out(scope, ROOT, "the strategy no longer makes it")
+    scope.catch_up(ROOT)
+    try:
+        stored = dump_value(value, scope.transcript.messages, run.input)
+    except (Unstorable, RecursionError):
+        stored = NO_VALUE  # a resume goes back to an earlier boundary, and makes the value again
+    scope.record(path, NodeReached(stored, changed.set, changed.removed))

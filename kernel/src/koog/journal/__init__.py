@@ -1,14 +1,18 @@
 """The journal: its entries, the store contract, and everything that is read from entries."""
 
 from koog.journal._checkpoints import AgentCheckpoint
-from koog.journal._decisions import Answer, Decision, Deny, PendingCall
+from koog.journal._decisions import Answer, Decision, Deny
 from koog.journal._entry import FORMAT_VERSION, Entry
 from koog.journal._errors import stored_error
+from koog.journal._held import HeldSession
 from koog.journal._memory import MemoryStore
-from koog.journal._session import Charge, Session, SessionStatus
+from koog.journal._path import Path
+from koog.journal._session import Charge, Session
 from koog.journal._sessions import Sessions
+from koog.journal._status import SessionStatus
 from koog.journal._store import Claim, SessionInfo, SessionPage, Store
 from koog.journal._transcript import ContextReadingSource, ContextState, estimate_tokens
+from koog.prompt._pending import PendingCall
 
 __all__ = [
     "FORMAT_VERSION",
@@ -21,7 +25,9 @@ __all__ = [
     "Decision",
     "Deny",
     "Entry",
+    "HeldSession",
     "MemoryStore",
+    "Path",
     "PendingCall",
     "Session",
     "SessionInfo",

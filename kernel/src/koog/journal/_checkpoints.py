@@ -6,8 +6,11 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from koog.journal._entry import Entry
-from koog.journal._history import History, RunRecord
+from koog.journal._changes import NO_VALUE, NodeReached
+from koog.journal._path import node_visit
+from koog.journal._run_record import RunRecord
+from koog.journal._state import State
+from koog.journal._typed import TypedEntry
 from koog.journal._values import load_value
 from koog.prompt import Message
 
@@ -15,33 +18,36 @@ from koog.prompt import Message
 class AgentCheckpoint:
     """A run as it stood just before a top-level node. The larger parts are read on first use."""
 
-    def __init__(self, session: str, entries: Sequence[Entry], checkpoint_id: int) -> None:
-        self._session, self._entries = session, entries
+    def __init__(self, session: str, entries: Sequence[Any], checkpoint_id: int) -> None:
+        self._session = session
+        self._entries = entries
         self._entry = entries[checkpoint_id - 1]
         self.checkpoint_id = checkpoint_id
         """The `seq` of its entry."""
-        self.run_id = self._entry.run
-        self.created_at = self._entry.time
-        self.node_id = self._entry.path.removeprefix("/").rpartition("#")[0]
+        self.run_id: str = self._entry.run
+        self.created_at: float = self._entry.time
+        self.node_id, _ = node_visit(self._entry.path)
         """The node that was about to run."""
 
     @cached_property
-    def _history(self) -> History:
-        return History(self._session, self._entries[: self.checkpoint_id])
+    def _state(self) -> State:
+        state = State(self._session)
+        state.apply_stored(self._entries[: self.checkpoint_id])
+        return state
 
     @property
     def _run(self) -> RunRecord:
-        return self._history.runs[self.run_id]
+        return self._state.runs[self.run_id]
 
     @property
     def message_history(self) -> tuple[Message, ...]:
         """The conversation so far."""
-        return tuple(self._history.transcript.messages)
+        return tuple(self._state.transcript.messages)
 
     @property
     def last_input(self) -> Any:
         """The value that was flowing into the node."""
-        return load_value(self._entry.data["value"], self.message_history, self._run.input)
+        return value_at(self._entry, self._state)
 
     @property
     def storage(self) -> Mapping[str, Any]:
@@ -56,11 +62,18 @@ class AgentCheckpoint:
     @property
     def llm_model(self) -> str:
         """The model in use, as `"provider:id"`."""
-        return self._history.model
+        return self._state.model
 
     def __repr__(self) -> str:
         return f"<AgentCheckpoint {self.checkpoint_id} before {self.node_id!r}>"
 
 
-def is_checkpoint(entry: Entry) -> bool:
-    return entry.type == "node" and "value" in entry.data
+def is_checkpoint(entry: TypedEntry) -> bool:
+    return isinstance(entry.change, NodeReached) and entry.change.value is not NO_VALUE
+
+
+def value_at(checkpoint: TypedEntry, state: State) -> Any:
+    """Return the value in flight, given the state just after the checkpoint's entry."""
+    assert isinstance(checkpoint.change, NodeReached)
+    run = state.runs[checkpoint.run]
+    return load_value(checkpoint.change.value, state.transcript.messages, run.input)

@@ -1,129 +1,204 @@
-"""Serving a resumed run what it has already done."""
+"""Serving a resumed run what it has already done.
+
+A resume goes back to the run's last checkpoint and runs the code from there again. The code must
+take the same turns as before, so it has to see at each place what it saw there the first time:
+
+- An effect that finished is not made again. `find` gives its entry by its path.
+- The transcript, the metadata and the usage start as they were at the checkpoint. `catch_up` makes
+  the later changes again, as the run passes the places where they were first made.
+
+The session's `State` takes no part in this. It always says what the whole journal says.
+"""
+
+from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any, TypeVar
 
 from koog.errors import JournalMismatch
-from koog.journal._entry import Entry
-from koog.journal._history import apply_edit
+from koog.journal import _changes as changes
+from koog.journal import _path as paths
+from koog.journal._codec import Change
+from koog.journal._edits import apply_edit, is_edit
+from koog.journal._path import ROOT, Path
+from koog.journal._run_record import RunRecord
+from koog.journal._state import State
 from koog.journal._transcript import Transcript
+from koog.journal._typed import TypedEntry
 from koog.prompt import Message, Usage
 
-_EFFECTS = {"model", "step", "message", "replace", "tool.call", "tool.result"}
-_EDITS = {"model", "message", "replace", "tool.result", "tool.closed"}
-_LEDGER = {"model", "model.discarded", "metadata"}
-NEW_WORK = ("model", "tool.start")
-"""After one of these, trying an earlier failure again could do work twice."""
+C = TypeVar("C", bound=Change)
+
+# The entries that stand for finished work at their path.
+_EFFECTS = (
+    changes.ModelReplied,
+    changes.ToolRequested,
+    changes.ToolFinished,
+    changes.StepTaken,
+    changes.MessageAdded,
+    changes.MessagesReplaced,
+    changes.PluginChange,
+)
 
 
 class _Backlog:
-    """Entries that are handed out once and in order."""
+    """Changes that are handed out once and in order."""
 
     def __init__(self) -> None:
-        self.waiting: deque[Entry] = deque()
-        self._last: dict[str, int] = {}
+        self._waiting: deque[TypedEntry] = deque()
+        self._last_within: dict[Path, int] = {}
 
-    def add(self, entry: Entry) -> None:
-        self.waiting.append(entry)
-        steps = entry.path.split("/")
-        for depth in range(1, len(steps) + 1):
-            self._last["/".join(steps[:depth])] = entry.seq
+    def __bool__(self) -> bool:
+        return bool(self._waiting)
 
-    def through(self, path: str) -> Iterator[Entry]:
-        """Take the entries up to the last one at or below `path`."""
-        while self.waiting and self.waiting[0].seq <= self._last.get(path, 0):
-            yield self.waiting.popleft()
+    def add(self, entry: TypedEntry) -> None:
+        self._waiting.append(entry)
+        for place in paths.lineage(entry.path):
+            self._last_within[place] = entry.seq
+
+    def take_through(self, path: Path) -> Iterator[Change]:
+        """Take the changes up to the last one that was made within `path`."""
+        last = self._last_within.get(path, 0)
+        while self._waiting and self._waiting[0].seq <= last:
+            yield self._waiting.popleft().change
 
 
 class Replay:
-    """A run's finished effects, by path.
+    """A run's finished work. A new run has an empty one."""
 
-    The transcript, the metadata and the usage go back to the last boundary. Each change recorded
-    after it is made again when the run passes the place where it or a later one was first made.
-    """
-
-    def __init__(
-        self,
-        entries: Iterable[Entry] = (),
-        boundary: int = 0,
-        input: str | Message = "",
-        metadata: Mapping[str, Any] | None = None,
-        usage: Usage | None = None,
-    ) -> None:
-        self.metadata, self.usage = dict(metadata or {}), usage or Usage()
-        self.effects: dict[str, Entry] = {}
-        self.failures: dict[str, Entry] = {}
-        """The effects that raised, where the run went on."""
-        self.last_failures: list[str] = []
-        """The paths of those that no new work has followed."""
-        self._input = input
-        self._nodes: defaultdict[str, deque[str]] = defaultdict(deque)
+    def __init__(self) -> None:
+        self.metadata: dict[str, Any] = {}
+        self.usage = Usage()
+        self.failures: dict[Path, changes.EffectFailed] = {}
+        self._input: str | Message = ""
+        self._effects: dict[Path, Change] = {}
+        self._boundaries: defaultdict[Path, deque[Path]] = defaultdict(deque)
+        """By the place where the graph is walked."""
         self._edits: defaultdict[str, _Backlog] = defaultdict(_Backlog)
-        self._ledger = _Backlog()
+        """By thread."""
+        self._accounts = _Backlog()
+        """What changes `metadata` and `usage`."""
+        self._interceptors: defaultdict[Path, set[Path]] = defaultdict(set)
+        """Those that did some work, by the place that they wrapped."""
+        self._strangers: dict[Path, set[Path]] = {}
+        """For an interceptor that did none, those beside it that the agent no longer has."""
+
+    @classmethod
+    def of(cls, run: RunRecord, entries: Iterable[TypedEntry], checkpoint: State) -> Replay:
+        """Prepare `run`, as it stands now, to go on from the state at its checkpoint."""
+        replay = cls()
+        replay.metadata = dict(checkpoint.metadata)
+        replay.usage = checkpoint.runs[run.id].usage
+        replay.failures = dict(run.failures)
+        replay._input = run.input
         for entry in entries:
-            self._note_outcome(entry)
-            if entry.seq > boundary:
-                self._note_change(entry)
+            if entry.run != run.id:
+                continue
+            # An interceptor around the whole run is entered again, so earlier effects count too.
+            if isinstance(entry.change, _EFFECTS):
+                replay._note_effect(entry)
+            if entry.seq > checkpoint.seq:
+                replay._note_later_change(entry)
+        return replay
 
     @property
     def is_behind(self) -> bool:
         """Whether `metadata` and `usage` still differ from the session's latest."""
-        return bool(self._ledger.waiting)
+        return bool(self._accounts)
 
-    def find(self, path: str, type: str, name: str | None = None) -> Entry | None:
-        """Return the finished effect at `path`, which must be of this type and name."""
-        entry = self.effects.get(path)
-        if entry and (entry.type != type or entry.data.get("name") != name):
-            was = f"{entry.type} {entry.data.get('name', '')}".strip()
-            raise mismatch(path, was, f"{type} {name or ''}".strip())
-        return entry
+    def has_effect(self, path: Path) -> bool:
+        return path in self._effects
 
-    def has_node(self, parent: str, path: str) -> bool:
-        """Whether this boundary is recorded. The walk must meet them in the recorded order."""
-        if not (recorded := self._nodes.get(parent)):
+    def find(self, path: Path, kind: type[C], label: str) -> C | None:
+        """Return the finished effect at `path`. It must be the one that `label` describes."""
+        found = self._effects.get(path)
+        if found is None:
+            if self._strangers:
+                self._check_not_done_by_a_stranger(path)
+            return None
+        if not isinstance(found, kind) or label_of(found) != label:
+            raise mismatch(path, label_of(found), label)
+        return found
+
+    def pass_boundary(self, path: Path) -> bool:
+        """Say whether this boundary is recorded. The walk must meet them in the recorded order."""
+        recorded = self._boundaries.get(path.parent) if self._boundaries else None
+        if not recorded:
             return False
-        if (expected := recorded.popleft()) != path:
-            raise mismatch(parent or "/", f"node {expected}", f"node {path}")
+        expected = recorded.popleft()
+        if expected != path:
+            raise mismatch(path.parent or "/", f"node {expected}", f"node {path}")
         return True
 
-    def catch_up(self, path: str, transcript: Transcript) -> None:
-        """Make the recorded changes up to the last one at or below `path`."""
+    def catch_up(self, path: Path, transcript: Transcript) -> None:
+        """Make the recorded changes again, up to the last one within `path`."""
         if edits := self._edits.get(transcript.thread):
-            for entry in edits.through(path):
-                apply_edit(transcript, entry, self._input)
-        if self._ledger.waiting:
-            self.settle(path)
+            for change in edits.take_through(path):
+                apply_edit(transcript, change, self._input)
+        self.catch_up_accounts(path)
 
-    def settle(self, path: str = "") -> None:
+    def catch_up_accounts(self, path: Path = ROOT) -> None:
         """Do the same for the metadata and the usage alone."""
-        for entry in self._ledger.through(path):
-            if entry.type == "metadata":
-                self.metadata |= entry.data["set"]
-            elif usage := Message.from_json(entry.data["message"]).usage:
-                self.usage += usage
+        if not self._accounts:
+            return
+        for change in self._accounts.take_through(path):
+            if isinstance(change, changes.MetadataSet):
+                self.metadata.update(change.set)
+            elif isinstance(change, changes.ModelReplied | changes.ReplyDiscarded):
+                self.usage += change.message.usage or Usage()
 
-    def _note_outcome(self, entry: Entry) -> None:
-        if entry.type in NEW_WORK:
-            self.last_failures.clear()
-        if entry.type in _EFFECTS:
-            self.effects[entry.path] = entry
-        elif entry.type == "failed":
-            self.failures[entry.path] = entry
-            self.last_failures.append(entry.path)
-        elif entry.type == "run.end":
-            for path in entry.data.get("retry", ()):
-                self.failures.pop(path, None)
+    def meet_interceptors(self, wrapped: Path, names: Collection[str]) -> None:
+        """Learn which interceptors are around a place now, so that a renamed one is noticed."""
+        before = self._interceptors.get(wrapped)
+        if not before:
+            return
+        now = {paths.of_interceptor(wrapped, name) for name in names}
+        if gone := before - now:
+            self._strangers.update(dict.fromkeys(now - before, gone))
 
-    def _note_change(self, entry: Entry) -> None:
-        if entry.type == "node":
-            self._nodes[entry.path.rpartition("/")[0]].append(entry.path)
-        elif entry.type in _EDITS and not entry.data.get("aside"):
-            self._edits[str(entry.data.get("thread", ""))].add(entry)
-        if entry.type == "metadata" and not entry.path:  # the caller's, which no node sets again
-            self.metadata |= entry.data["set"]
-        elif entry.type in _LEDGER and not entry.data.get("unpaid"):
-            self._ledger.add(entry)
+    def _check_not_done_by_a_stranger(self, path: Path) -> None:
+        for place in paths.lineage(path):
+            for stranger in self._strangers.get(place, ()):
+                if done := self._effects.get(paths.moved(path, place, stranger)):
+                    old = paths.interceptor_name(stranger)
+                    raise JournalMismatch(
+                        f"At {stranger} the journal has '{label_of(done)}', by an interceptor that "
+                        f"the agent no longer has, and {paths.interceptor_name(place)} might do it "
+                        f"again. If it was renamed, give its class journal_name = {old!r}. Else "
+                        "resume with the old one, or send new input to leave that run behind."
+                    )
+
+    def _note_effect(self, entry: TypedEntry) -> None:
+        self._effects[entry.path] = entry.change
+        if entry.path.is_by_interceptor:
+            for place in paths.lineage(entry.path):
+                if paths.interceptor_name(place):
+                    self._interceptors[place.parent].add(place)
+
+    def _note_later_change(self, entry: TypedEntry) -> None:
+        change = entry.change
+        if isinstance(change, changes.NodeReached):
+            self._boundaries[entry.path.parent].append(entry.path)
+        # A resume tries the same input again, so a retraction is not made again.
+        if is_edit(change) and not isinstance(change, changes.InputRetracted):
+            self._edits[entry.thread].add(entry)
+        if isinstance(change, changes.MetadataSet) and entry.path == ROOT:
+            self.metadata.update(change.set)  # the caller's, which no node will set again
+        elif isinstance(change, changes.MetadataSet) or changes.receipt_for(change):
+            self._accounts.add(entry)
+
+
+def label_of(effect: Change) -> str:
+    """Describe an effect by what a resume must ask for in the same way."""
+    match effect:
+        case changes.ModelReplied(aside=True):
+            return "model aside"
+        case changes.StepTaken() | changes.ToolRequested():
+            return f"{effect.TYPE} {effect.name}"
+        case changes.ToolFinished():
+            return f"tool {effect.result.tool}"
+    return changes.type_of(effect)
 
 
 def mismatch(path: str, recorded: str, asked: str) -> JournalMismatch:

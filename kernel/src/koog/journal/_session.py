@@ -3,31 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from enum import StrEnum
 from typing import Any
 
 import attrs
 
-from koog.journal._decisions import PendingCall
+from koog.journal._status import SessionStatus
 from koog.journal._transcript import ContextState
 from koog.prompt import Message, Usage
+from koog.prompt._pending import PendingCall
 
 TITLE_KEY = "title"
 PARENT_KEY = "parent_thread_id"
-
-
-class SessionStatus(StrEnum):
-    """How the session's last run stands."""
-
-    IDLE = "idle"
-    """There is no run to resume or to report on."""
-    RUNNING = "running"
-    """It has not ended: it is running now, or it crashed."""
-    PAUSED = "paused"
-    COMPLETED = "completed"
-    STOPPED = "stopped"
-    CANCELLED = "cancelled"
-    FAILED = "failed"
 
 
 @attrs.frozen

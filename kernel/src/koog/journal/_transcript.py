@@ -91,12 +91,14 @@ class _Exchange:
 
 
 class Transcript:
-    """A list of messages. A live run and a reader of the journal change it in the same ways."""
+    """A list of messages. Only `apply_edit` and the session's state change one."""
 
     def __init__(self, messages: Iterable[Message] = (), thread: str = "") -> None:
         self.messages = list(messages)
         self.thread = thread
         """Empty for the session's own conversation; else the path of a branch or a sub-agent."""
+        self.seeded_call_ids: frozenset[str] = frozenset()
+        """Those of the messages that a private transcript began with, which no entry holds."""
         self.version = 0
         self._measured: int | None = None
         self._measured_count = 0
@@ -105,9 +107,18 @@ class Transcript:
         self._unanswered: list[Message] = []
         self._exchange: _Exchange | None = None
 
+    @classmethod
+    def seeded(cls, messages: list[Message], thread: str) -> Transcript:
+        transcript = cls(messages, thread)
+        ids = [call.id for message in messages for call in message.tool_calls]
+        transcript.seeded_call_ids = frozenset(ids)
+        return transcript
+
     def copy(self, thread: str) -> Transcript:
         other = Transcript(self.messages, thread)
-        other._measured, other._measured_count = self._measured, self._measured_count
+        other.seeded_call_ids = self.seeded_call_ids
+        other._measured = self._measured
+        other._measured_count = self._measured_count
         return other
 
     def accept(self) -> None:
@@ -116,7 +127,7 @@ class Transcript:
 
     def append(self, message: Message) -> None:
         if message.tool_results:
-            self._request, self._requested = [], 0  # it may answer a call that was closed
+            self._forget_request()  # it may answer a call that was closed
         elif message.role is Role.USER:
             self._unanswered.append(message)
         elif message.role is Role.ASSISTANT:
@@ -129,7 +140,8 @@ class Transcript:
         self._exchange = None
         self._unanswered = []
         if reply.usage and reply.usage.total_tokens:
-            self._measured, self._measured_count = reply.usage.total_tokens, len(self.messages)
+            self._measured = reply.usage.total_tokens
+            self._measured_count = len(self.messages)
 
     def add_result(self, result: ToolResult, *, overwrite: bool = True) -> None:
         """Put a result after its call, in call order, in place of any earlier one."""
@@ -144,7 +156,7 @@ class Transcript:
             return
         self.messages[at : at + replaces] = [Message(Role.USER, (result,))]
         if at <= self._requested:
-            self._request, self._requested = [], 0
+            self._forget_request()
 
     def _exchange_of(self, call_id: str) -> _Exchange | None:
         if self._exchange and call_id in self._exchange.ranks:
@@ -163,8 +175,9 @@ class Transcript:
         self.messages = list(messages)
         self._exchange = None
         self.version += 1
-        self._measured, self._measured_count = None, 0
-        self._request, self._requested = [], 0
+        self._measured = None
+        self._measured_count = 0
+        self._forget_request()
 
     def retract(self) -> None:
         """Take back what the provider has not yet accepted: new input, and the bulk of results."""
@@ -187,6 +200,10 @@ class Transcript:
             self._request.append(cut_result(message, max_output))
         self._requested = len(self.messages)
         return self._request
+
+    def _forget_request(self) -> None:
+        self._request = []
+        self._requested = 0
 
     def state(self, session: str, model: str, window: int | None) -> ContextState:
         added = estimate_tokens(self.messages[self._measured_count :])

@@ -1,31 +1,33 @@
-"""Appending to one session."""
+"""Getting entries into a store, in order and in batches."""
 
 import asyncio
-import time
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Sequence
 
 from koog._loops import uninterrupted
 from koog._support import get_logger
 from koog.errors import ConfigError, StoreError
+from koog.journal._changes import NodeReached
 from koog.journal._entry import Entry
 from koog.journal._store import Claim, Store
+from koog.journal._typed import TypedEntry, encode
 
 
 class Writer:
-    """Numbers entries as they are added, and stores them in batches when asked.
+    """Collects one session's entries, and stores them when asked.
 
     Until it holds a claim it only collects them, which is all that a run without a session needs.
     Once a write has failed, every later one fails too, so the journal never has a hole.
     """
 
     def __init__(self, store: Store, session: str) -> None:
-        self.store, self.session = store, check_session_id(session)
-        self.held = False
+        self.store = store
+        self.session = check_session_id(session)
+        self.is_holding = False
         """While set, nothing is written: a run is not admitted yet, or an edit is not done."""
         self._claim: Claim | None = None
-        self._pending: list[Entry] = []
-        self._last = self._stored = 0
+        self._unwritten: list[TypedEntry | Entry] = []
+        self._added = 0
+        self._stored = 0
         self._writing: asyncio.Task[None] | None = None
         self._failure: BaseException | None = None
 
@@ -33,43 +35,31 @@ class Writer:
     def is_claimed(self) -> bool:
         return self._claim is not None
 
-    async def open(self) -> list[Entry]:
-        """Claim the session and return what it holds. Call `close` whatever happens."""
-        await self.claim()
-        entries = await self.store.read(self.session)
-        self._last = self._stored = len(entries)
-        return entries
+    @property
+    def unwritten(self) -> Sequence[TypedEntry | Entry]:
+        return self._unwritten
 
     async def claim(self) -> None:
+        """Become the session's one writer. Call `close` whatever happens."""
+
         async def take() -> None:
             self._claim = await self.store.claim(self.session)
 
         await uninterrupted(take())
 
-    def add(self, run: str, path: str, type: str, data: Mapping[str, Any]) -> None:
-        self._last += 1
-        self._pending.append(Entry(self._last, run, path, type, round(time.time(), 6), data))
+    def add(self, entry: TypedEntry | Entry) -> None:
+        self._unwritten.append(entry)
+        self._added += 1
 
-    def drop(self) -> int:
-        """Forget the entries that were held back, and say how many there were."""
-        count, self._pending, self._last = len(self._pending), [], self._stored
-        return count
+    def drop_unwritten(self) -> None:
+        self._added -= len(self._unwritten)
+        self._unwritten = []
 
-    def adopt(self, entries: list[Entry]) -> None:
-        """Add another session's entries to this empty one."""
-        self._pending, self._last = list(entries), len(entries)
-
-    async def flush(self, *, boundaries: bool = True) -> None:
-        """Return once everything added so far is stored. Concurrent callers share a write.
-
-        With `boundaries=False`, a lone node boundary waits for the next write.
-        """
-        if self._claim is None or self.held:
+    async def flush(self) -> None:
+        """Return once everything added so far is stored. Concurrent callers share a write."""
+        if self._claim is None or self.is_holding:
             return
-        if not boundaries and self._last == self._stored + 1:
-            if self._pending and self._pending[0].type == "node":
-                return
-        target = self._last
+        target = self._added
         while self._stored < target:
             if self._failure:
                 raise self._failure
@@ -77,11 +67,25 @@ class Writer:
                 self._writing = asyncio.create_task(self._write(self._claim))
             await asyncio.shield(self._writing)
 
+    async def flush_unless_only_a_boundary(self) -> None:
+        """Like `flush`, but a lone node boundary can wait: walking there again costs nothing."""
+        if self._added == self._stored + 1 and self._unwritten:
+            only = self._unwritten[0]
+            if isinstance(only, TypedEntry) and isinstance(only.change, NodeReached):
+                return
+        await self.flush()
+
+    async def close(self) -> None:
+        """Store what is left and give the session up, even if the caller is being cancelled."""
+        if self._claim is not None:
+            await uninterrupted(self._close(self._claim))
+
     async def _write(self, claim: Claim) -> None:
-        batch, self._pending = self._pending, []
+        batch = self._unwritten
+        self._unwritten = []
         try:
-            await claim.append(batch)
-            self._stored = batch[-1].seq
+            await claim.append([e if isinstance(e, Entry) else encode(e) for e in batch])
+            self._stored += len(batch)
         except StoreError as error:
             self._failure = error
         except (Exception, asyncio.CancelledError) as error:
@@ -89,11 +93,6 @@ class Writer:
             self._failure.__cause__ = error
         finally:
             self._writing = None
-
-    async def close(self) -> None:
-        """Store what is left and give the session up, even if the caller is being cancelled."""
-        if self._claim is not None:
-            await uninterrupted(self._close(self._claim))
 
     async def _close(self, claim: Claim) -> None:
         try:

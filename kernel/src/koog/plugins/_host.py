@@ -14,8 +14,8 @@ import attrs
 import pluggy
 
 from koog._annotations import signature_of
+from koog._errors import ConfigError, PluginError
 from koog._support import check_keys, suggest
-from koog.errors import ConfigError, PluginError
 from koog.plugins import _builtin, hookspecs
 from koog.plugins._directory import DISTRIBUTIONS
 

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 import attrs
 
+from koog._errors import ConfigError, FormatError
 from koog._support import typed
-from koog.errors import ConfigError, FormatError
 from koog.prompt._part_json import DAMAGE, field, part_from_json, part_to_json
 from koog.prompt._parts import Attachment, MessagePart, Text, ToolCall, ToolOutcome, ToolResult
 

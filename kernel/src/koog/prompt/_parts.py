@@ -11,8 +11,8 @@ from typing import Any, Literal, TypeAlias
 
 import attrs
 
+from koog._errors import ConfigError
 from koog._support import require, shorten, typed
-from koog.errors import ConfigError
 
 MAX_NESTING = 100
 

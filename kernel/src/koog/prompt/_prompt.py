@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, Self
 
 import attrs
 
-from koog.errors import ConfigError
+from koog._errors import ConfigError
 from koog.prompt._message import Message
 from koog.prompt._parts import Attachment
 

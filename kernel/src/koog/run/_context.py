@@ -12,8 +12,11 @@ import attrs
 from koog._support import require, suggest
 from koog.errors import ConfigError
 from koog.journal import Charge, ContextState
-from koog.journal._history import as_message
+from koog.journal._changes import MessageAdded, MessagesReplaced, MetadataSet, PluginChange
+from koog.journal._path import ROOT, Path
+from koog.journal._run_record import as_message
 from koog.journal._transcript import as_messages
+from koog.journal._typed import plugin_change
 from koog.llm import LLMClient, LLModel, resolve_model
 from koog.plugins import PluginHost
 from koog.prompt import (
@@ -24,13 +27,10 @@ from koog.prompt import (
     Usage,
     pair_calls,
 )
+from koog.run._attempt import attempt
 from koog.run._events import Custom, TurnEvent
-from koog.run._failures import attempt
-from koog.run._interceptors import ModelRequest
-from koog.run._model_call import call_model
 from koog.run._scope import Scope
-from koog.run._step import StepStorage, take_step
-from koog.run._tool_call import call_by_node, call_tools
+from koog.run._step import Step, StepStorage, take_step
 from koog.tools import Tool, ToolContext, ToolDescriptor, to_json
 
 T = TypeVar("T")
@@ -56,15 +56,15 @@ class RunContext(ToolContext):
     @property
     def session_id(self) -> str:
         """The session's id. A run without a session has a random one."""
-        return self._scope.run.history.session
+        return self._scope.run.journal.session
 
     @property
     def run_id(self) -> str:
         """The run's id, which stays the same when it is resumed."""
-        return self._scope.run.record.id
+        return self._scope.run.id
 
     @property
-    def path(self) -> str:
+    def path(self) -> Path:
         """Where this is in the run."""
         return self._scope.innermost().path
 
@@ -106,7 +106,7 @@ class RunContext(ToolContext):
     @property
     def input(self) -> Message:
         """What this agent was asked: the run's input, or a sub-agent's task."""
-        return self._scope.setup.task or as_message(self._scope.run.record.input)
+        return self._scope.setup.task or as_message(self._scope.run.input)
 
     @property
     def messages(self) -> tuple[Message, ...]:
@@ -132,22 +132,37 @@ class RunContext(ToolContext):
 
         The list only grows: a resumed node sees it whole, so branch on it inside a step.
         """
-        return self._scope.run.history.charges
+        return self._scope.run.state.charges
 
     @property
     def metadata(self) -> Mapping[str, Any]:
         """The session's metadata, as it was when the run got here."""
         run = self._scope.run
-        return run.replay.metadata if run.replay.is_behind else run.history.metadata
+        metadata = run.replay.metadata if run.replay.is_behind else run.state.metadata
+        copy: Mapping[str, Any] = to_json(metadata)  # only an entry may change the session's own
+        return copy
 
     def set_metadata(self, values: Mapping[str, Any]) -> None:
         """Merge JSON values into the session's metadata."""
         require(values, Mapping, "Metadata")
-        known, values = self._scope.run.history.metadata, to_json(values)
-        self._scope.run.replay.metadata |= values
-        if new := {k: v for k, v in values.items() if k not in known or known[k] != v}:
-            known |= new
-            self._scope.write(self.path, "metadata", {"set": to_json(new)})
+        run = self._scope.run
+        values = to_json(values)
+        run.replay.metadata.update(values)
+        known = run.state.metadata
+        new = {key: value for key, value in values.items() if known.get(key, self) != value}
+        if new:
+            self._scope.record(self.path, MetadataSet(new))
+
+    def record(self, type: str, data: Mapping[str, Any]) -> None:
+        """Add an entry of your own to the journal, once, however often the run is resumed.
+
+        Its type is `"plugin:type"`. It is stored with the run's next write, and
+        `agent.sessions.records` reads it.
+        """
+        change = plugin_change(type, data)
+        path = self._scope.next_path()
+        if not self._scope.run.replay.find(path, PluginChange, type):
+            self._scope.record(path, change)
 
     def emit(self, label: str, data: Any = None, *, source: str | None = None) -> None:
         """Send a `Custom` event. Its source is this path unless you name another."""
@@ -156,22 +171,23 @@ class RunContext(ToolContext):
     def publish(self, event: TurnEvent) -> None:
         """Send any event, with this place as its scope."""
         if self._scope.run.emitter.active:
-            self._scope.run.emitter.emit_from_anywhere(attrs.evolve(event, scope=self._scope.at()))
+            placed = attrs.evolve(event, scope=self._scope.where())
+            self._scope.run.emitter.emit_from_anywhere(placed)
 
     def append(self, message: Message | str) -> None:
         """Add a message to the transcript. Text becomes a user message."""
         require(message, Message | str, "What is appended")
-        scope, path = self._scope, self._scope.next_path()
-        if scope.run.replay.find(path, "message"):
+        scope = self._scope
+        path = scope.next_path()
+        if scope.run.replay.find(path, MessageAdded, "message"):
             scope.catch_up(path)
             return
-        is_input = message == scope.run.record.input and not scope.run.writer.held
-        message = Message.user(message) if isinstance(message, str) else message
-        scope.edit().append(message)
-        scope.run.history.note_calls([message])
-        scope.write(
-            path, "message", {"input": True} if is_input else {"message": message.to_json()}
-        )
+        record = scope.run.record
+        has_started = record.number > 0
+        if has_started and message == record.input:
+            scope.record(path, MessageAdded(input=True))
+        else:
+            scope.record(path, MessageAdded(as_message(message)))
 
     def append_user(self, text: str) -> None:
         """Add a user message to the transcript."""
@@ -179,24 +195,25 @@ class RunContext(ToolContext):
 
     def replace_messages(self, messages: Iterable[Message]) -> None:
         """Replace the transcript. The journal keeps the old one."""
-        scope, path = self._scope, self._scope.next_path()
-        if scope.run.replay.find(path, "replace"):
+        scope = self._scope
+        path = scope.next_path()
+        if scope.run.replay.find(path, MessagesReplaced, "replace"):
             scope.catch_up(path)
             return
-        places = {id(message): at for at, message in enumerate(scope.edit().messages)}
-        scope.transcript.replace(as_messages(messages))
-        scope.run.history.note_calls(scope.transcript.messages)
-        stored = [
-            places[id(m)] if id(m) in places else m.to_json() for m in scope.transcript.messages
-        ]
-        scope.write(path, "replace", {"messages": stored})
+        scope.catch_up(ROOT)
+        # A message that stays is stored as its index, so that it is stored only once.
+        places = {id(message): at for at, message in enumerate(scope.transcript.messages)}
+        new = [places.get(id(message), message) for message in as_messages(messages)]
+        scope.record(path, MessagesReplaced(tuple(new)))
 
     def prompt(self, params: LLMParams | None = None) -> Prompt:
         """Return the system prompt and the transcript as the model would be sent them now."""
         scope = self._scope
-        # Two characters to a token of the window leave about half of it for the rest.
-        most, window = scope.run.limits.tool_output, scope.setup.model.context_length
-        messages = scope.transcript.for_request(min(most, 2 * window) if window else most)
+        longest_result = scope.run.limits.tool_output
+        if window := scope.setup.model.context_length:
+            # Two characters to a token of the window leave about half of it for the rest.
+            longest_result = min(longest_result, 2 * window)
+        messages = scope.transcript.for_request(longest_result)
         return Prompt((*scope.setup.system, *messages), params or scope.setup.params)
 
     async def request_llm(
@@ -237,11 +254,11 @@ class RunContext(ToolContext):
 
         They run concurrently, except that a `sequential` tool's call runs alone, in its turn.
         """
-        return await call_tools(self._scope, reply.tool_calls)
+        return await self._scope.run.calls.tools(self._scope, reply.tool_calls)
 
     async def call_tool(self, name: str, arguments: Mapping[str, Any] | None = None) -> ToolResult:
         """Run one of the agent's tools, with its checks and approvals, outside the transcript."""
-        return await call_by_node(self._scope, name, to_json(arguments or {}))
+        return await self._scope.run.calls.tool(self._scope, name, to_json(arguments or {}))
 
     @overload
     async def step(
@@ -258,12 +275,14 @@ class RunContext(ToolContext):
         """
         require(name, str, "A step's name")
         require(function, Callable, "What a step runs")
-        path = self._scope.next_path()
-        return await attempt(self._scope, path, take_step, name, function, returns, self._storage)
+        scope = self._scope
+        path = scope.next_path()
+        step = Step(name, function, returns)
+        return await attempt(scope, path, lambda: take_step(scope, path, step, self._storage))
 
     def resolve_model(self, model: str | LLModel) -> tuple[LLMClient, LLModel]:
         """Return the agent's client for `"provider:id"`, and the model."""
-        return self._scope.setup.resolve(model)
+        return self._scope.setup.resolve_model(model)
 
     async def _request(
         self,
@@ -276,20 +295,24 @@ class RunContext(ToolContext):
     ) -> Message:
         setup = self._scope.setup
         if model is None:
-            client, model = client or setup.client, setup.model
+            client = client or setup.client
+            model = setup.model
+        elif client is None:
+            client, model = setup.resolve_model(model)
         else:
-            client, model = resolve_model(model, client) if client else setup.resolve(model)
+            client, model = resolve_model(model, client)
         tools = setup.tools.descriptors() if names is None else self._describe(names)
         if names is not None and not tools and prompt.params.tool_choice:
             prompt = attrs.evolve(prompt, params=attrs.evolve(prompt.params, tool_choice=None))
-        request = ModelRequest(self, prompt, model, tools, client, aside)
-        return await attempt(self._scope, self._scope.next_path(), call_model, request)
+        calls = self._scope.run.calls
+        return await calls.model(self._scope, prompt, model, tools, client, aside=aside)
 
     def _describe(self, names: Iterable[str]) -> list[ToolDescriptor]:
         found = []
         for name in [names] if isinstance(names, str) else names:
             require(name, str, "A tool's name")
-            if (tool := self.get_tool(name)) is None:
+            tool = self.get_tool(name)
+            if tool is None:
                 raise ConfigError(
                     f"The agent has no tool {name!r}. {suggest(name, self.tool_names)}"
                 )

@@ -23,16 +23,22 @@ class EventQueue:
 
     def __init__(self, *, lossy: bool) -> None:
         self._lossy = lossy
+        # Chunks are kept apart, so that the oldest can be dropped. The numbers restore the order.
         self._chunks: deque[tuple[int, TurnEvent]] = deque()
         self._others: deque[tuple[int, TurnEvent]] = deque()
-        self._count = self._dropped = 0
+        self._count = 0
+        self._dropped = 0
         self._closed = False
-        self._readable, self._drained = asyncio.Event(), asyncio.Event()
+        self._readable = asyncio.Event()
+        self._drained = asyncio.Event()
 
     def copy(self) -> EventQueue:
         other = EventQueue(lossy=self._lossy)
-        other._chunks, other._others = self._chunks.copy(), self._others.copy()
-        other._count, other._dropped, other._closed = self._count, self._dropped, self._closed
+        other._chunks = self._chunks.copy()
+        other._others = self._others.copy()
+        other._count = self._count
+        other._dropped = self._dropped
+        other._closed = self._closed
         return other
 
     def put(self, event: TurnEvent) -> None:
@@ -62,7 +68,8 @@ class EventQueue:
         return self
 
     async def __anext__(self) -> TurnEvent:
-        chunks, others = self._chunks, self._others
+        chunks = self._chunks
+        others = self._others
         while not (chunks or others):
             if self._closed:
                 raise StopAsyncIteration
@@ -72,7 +79,8 @@ class EventQueue:
         if not chunks or (others and others[0][0] < chunks[0][0]):
             return others.popleft()[1]
         if self._dropped:
-            count, self._dropped = self._dropped, 0
+            count = self._dropped
+            self._dropped = 0
             return StreamChunksDropped(count, scope=chunks[0][1].scope)
         return chunks.popleft()[1]
 
@@ -101,12 +109,14 @@ class Emitter:
             else:
                 self._sinks.append(observer)
         self.active = bool(self._sinks)
-        self._loop, self._thread = asyncio.get_running_loop(), threading.get_ident()
+        self._loop = asyncio.get_running_loop()
+        self._thread = threading.get_ident()
 
     def emit(self, event: TurnEvent) -> None:
         for sink in self._sinks:
             try:
-                if (returned := sink(event)) is not None and inspect.isawaitable(returned):
+                returned = sink(event)
+                if returned is not None and inspect.isawaitable(returned):
                     self._late.append(spawn(_await_observer(returned, event)))
             except Exception:
                 log_failure(event)
@@ -121,7 +131,8 @@ class Emitter:
         """Give async observers a moment to finish. Slower ones go on in the background."""
         for queue, _ in self._feeds:
             queue.close()
-        if wait and (tasks := [*self._late, *[task for _, task in self._feeds]]):
+        tasks = [*self._late, *[task for _, task in self._feeds]]
+        if wait and tasks:
             await asyncio.wait(tasks, timeout=_OBSERVER_GRACE)
 
 

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias, TypeVar
+from typing import Any, ClassVar, Self, TypeAlias, TypeVar
 
 import attrs
 
 from koog._support import require
 from koog.errors import ConfigError
+from koog.journal import _path as paths
+from koog.journal._path import Path
 from koog.llm import LLMClient, LLModel
 from koog.prompt import Message, Prompt, ToolCall, ToolResult
+from koog.run._context import RunContext
 from koog.run._events import TurnResult
+from koog.run._scope import NamedInterceptor, Scope
 from koog.tools import Tool, ToolDescriptor
-
-if TYPE_CHECKING:
-    from koog.run._context import RunContext
-    from koog.run._scope import Scope
 
 Q = TypeVar("Q", bound="_Request")
 R = TypeVar("R")
@@ -76,6 +76,9 @@ class Interceptor:
     journalled, and its own model calls pass through every interceptor but itself.
     """
 
+    journal_name: ClassVar[str | None] = None
+    """What its work is stored under, if not its class's name. Set it when you rename the class."""
+
     async def run(
         self, request: RunRequest, proceed: Proceed[RunRequest, TurnResult[Any]]
     ) -> TurnResult[Any]:
@@ -101,41 +104,47 @@ class Interceptor:
 _RESULTS = {"run": TurnResult, "model_call": Message, "tool_call": ToolResult}
 
 
-class Link(NamedTuple):
-    name: str
-    """Its class's name, which keeps its journal paths stable when others are added."""
-    interceptor: Interceptor
-
-
-def links(interceptors: Iterable[Interceptor]) -> tuple[Link, ...]:
+def name_interceptors(interceptors: Iterable[Interceptor]) -> tuple[NamedInterceptor, ...]:
+    """Name each by its class, so that its paths stay the same when others are added."""
     seen: Counter[str] = Counter()
-    found = []
+    named = []
     for each in interceptors:
         if not isinstance(each, Interceptor):
             raise ConfigError(f"{each!r} is not an instance of koog.Interceptor.")
-        seen[name := type(each).__name__] += 1
-        found.append(Link(name if seen[name] == 1 else f"{name}-{seen[name]}", each))
-    return tuple(found)
+        name = each.journal_name or type(each).__name__
+        if not paths.is_usable_name(name):
+            raise ConfigError(f"The journal_name {name!r} may have no / or #, and no @ in front.")
+        seen[name] += 1
+        named.append(NamedInterceptor(name if seen[name] == 1 else f"{name}-{seen[name]}", each))
+    return tuple(named)
 
 
 def chain(
-    scope: Scope, path: str, method: str, core: Proceed[Q, R], among: Sequence[Link] | None = None
+    scope: Scope,
+    path: Path,
+    method: str,
+    core: Proceed[Q, R],
+    only: Sequence[NamedInterceptor] | None = None,
 ) -> Proceed[Q, R]:
     """Wrap `core` in the interceptors that override `method`, each with a context of its own."""
+    if not scope.interceptors:
+        return core
+    scope.run.replay.meet_interceptors(path, [each.name for each in scope.interceptors])
 
-    def wrap(link: Link, proceed: Proceed[Q, R]) -> Proceed[Q, R]:
-        own = scope.child(f"{path}/@{link.name}")
-        own.links = tuple([other for other in scope.links if other is not link])
-        handler: Callable[[Q, Proceed[Q, R]], Awaitable[R]] = getattr(link.interceptor, method)
+    def wrap(named: NamedInterceptor, proceed: Proceed[Q, R]) -> Proceed[Q, R]:
+        own = scope.child(paths.of_interceptor(path, named.name))
+        # Its own model and tool calls must not come back to it.
+        own.interceptors = tuple([other for other in scope.interceptors if other is not named])
+        handler: Callable[[Q, Proceed[Q, R]], Awaitable[R]] = getattr(named.interceptor, method)
 
         async def call(request: Q) -> R:
-            result = await handler(request.replace(context=own.context()), proceed)
-            require(result, _RESULTS[method], f"What {link.name}.{method} returns")
+            result = await handler(request.replace(context=RunContext(own)), proceed)
+            require(result, _RESULTS[method], f"What {named.name}.{method} returns")
             return result
 
         return call
 
-    for link in reversed(scope.links if among is None else among):
-        if getattr(type(link.interceptor), method) is not getattr(Interceptor, method):
-            core = wrap(link, core)
+    for named in reversed(scope.interceptors if only is None else only):
+        if getattr(type(named.interceptor), method) is not getattr(Interceptor, method):
+            core = wrap(named, core)
     return core

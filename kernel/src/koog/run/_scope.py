@@ -1,31 +1,32 @@
-"""The state of a run, and of one place in it."""
+"""A run in progress, and one place in it."""
 
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple, Protocol
 
 import attrs
 
 from koog.errors import AgentStopped
-from koog.journal._history import History, RunRecord
+from koog.journal import _path as paths
+from koog.journal._codec import Change
+from koog.journal._edits import apply_edit, is_edit
+from koog.journal._journal import Journal
+from koog.journal._path import ROOT, Path
 from koog.journal._replay import Replay
+from koog.journal._run_record import RunRecord
+from koog.journal._state import State
 from koog.journal._transcript import Transcript
-from koog.journal._writer import Writer
 from koog.llm import LLMClient, LLModel
 from koog.plugins import PluginHost
-from koog.prompt import LLMParams, Message
+from koog.prompt import LLMParams, Message, Prompt, ToolCall, ToolResult
 from koog.run._emitter import Emitter
 from koog.run._events import ConfigWarning, EventScope
 from koog.run._failures import Failures
-from koog.run._interceptors import Link
 from koog.run._limits import Limits, RunHandle
-from koog.tools import ToolRegistry
-
-if TYPE_CHECKING:
-    from koog.run._context import RunContext
+from koog.tools import ToolDescriptor, ToolRegistry
 
 
 @attrs.frozen
@@ -39,31 +40,79 @@ class Setup:
     params: LLMParams
     tools: ToolRegistry
     host: PluginHost
-    resolve: Callable[[str | LLModel], tuple[LLMClient, LLModel]]
+    resolve_model: Callable[[str | LLModel], tuple[LLMClient, LLModel]]
     depth: int = 0
     task: Message | None = None
+    """What a sub-agent was asked."""
 
 
-@attrs.define
-class RunState:
-    """What every node, branch and sub-agent of a run shares."""
+class NamedInterceptor(NamedTuple):
+    name: str
+    """What it is called in paths."""
+    interceptor: Any
 
-    writer: Writer
-    history: History
-    record: RunRecord
-    replay: Replay
+
+class Calls(Protocol):
+    """The two effects that pass through interceptors.
+
+    A context makes these calls, and each interceptor on the way is given a context of its own. So
+    the run is handed them, and the context's module need not import theirs.
+    """
+
+    async def model(
+        self,
+        scope: Scope,
+        prompt: Prompt,
+        model: LLModel,
+        tools: Sequence[ToolDescriptor],
+        client: LLMClient,
+        *,
+        aside: bool,
+    ) -> Message: ...
+
+    async def tools(self, scope: Scope, calls: Sequence[ToolCall]) -> list[ToolResult]: ...
+
+    async def tool(self, scope: Scope, name: str, arguments: Mapping[str, Any]) -> ToolResult: ...
+
+
+@attrs.define(kw_only=True)
+class LiveRun:
+    """What every node, branch and sub-agent of a run shares, until it ends or halts.
+
+    What must outlast the process is not here. It is in the journal, and read from `record`.
+    """
+
+    id: str
+    number: int
+    input: str | Message
+    journal: Journal
+    replay: Replay = attrs.Factory(Replay)
+    calls: Calls
     emitter: Emitter
     limits: Limits
     max_iterations: int
-    expose: Callable[[Scope], RunContext]
     deps: Any = None
     stops: tuple[RunHandle, ...] = ()
+
+    failures: Failures = attrs.Factory(Failures)
     requests_in_flight: int = 0
-    rejection: BaseException | None = None
-    """The error with which a provider refused the main conversation, unless one took it since."""
-    failures: Failures = attrs.Factory(lambda self: Failures(self.replay), takes_self=True)
-    reached: set[str] = attrs.Factory(set)
+    calls_taken_up: dict[str, Path] = attrs.Factory(dict)
+    is_refused: bool = False
+    """Whether a provider refused the main conversation, and none has taken it since."""
     warned: set[tuple[str, str]] = attrs.Factory(set)
+
+    @property
+    def state(self) -> State:
+        return self.journal.state
+
+    @property
+    def record(self) -> RunRecord:
+        """What the journal says of this run. Before its first entry, that is nothing."""
+        return self.journal.state.runs.get(self.id) or RunRecord(self.id)
+
+    async def flush(self) -> None:
+        """Return once all that was recorded is stored."""
+        await self.journal.writer.flush()
 
     def check_stop(self) -> None:
         for handle in self.stops:
@@ -71,68 +120,68 @@ class RunState:
                 raise AgentStopped("The run was asked to stop.")
 
 
-current_step: ContextVar[tuple[Scope, Scope] | None] = ContextVar("step", default=None)
-"""The scope that is running a step's function, and the scope of that step."""
+class StepInProgress(NamedTuple):
+    taken_by: Scope
+    inside: Scope
+
+
+current_step: ContextVar[StepInProgress | None] = ContextVar("step", default=None)
 
 
 @attrs.define(eq=False)
 class Scope:
-    """A path in the run. The effects made there are numbered in the order they are asked for."""
+    """A place in the run. The effects made there are numbered in the order they are asked for."""
 
-    run: RunState
+    run: LiveRun
     setup: Setup
     transcript: Transcript
-    links: tuple[Link, ...]
-    path: str = ""
-    _ordinal: int = 0
+    """The session's own, or a copy that is private or is being replayed."""
+    interceptors: tuple[NamedInterceptor, ...]
+    path: Path = ROOT
+    _effects: int = 0
 
-    def child(self, path: str) -> Scope:
-        return Scope(self.run, self.setup, self.transcript, self.links, path)
+    def child(self, path: Path) -> Scope:
+        return Scope(self.run, self.setup, self.transcript, self.interceptors, path)
 
     def innermost(self) -> Scope:
         """Effects inside a step belong below it, since they are skipped when the step is."""
         step = current_step.get()
-        return step[1] if step and step[0] is self else self
+        return step.inside if step and step.taken_by is self else self
 
-    def next_path(self) -> str:
-        self.innermost()._ordinal += 1
-        return self.last_path()
-
-    def last_path(self) -> str:
+    def next_path(self) -> Path:
+        """Number a new effect."""
         owner = self.innermost()
-        return f"{owner.path}/{owner._ordinal}"
+        owner._effects += 1
+        return paths.of_effect(owner.path, owner._effects)
 
-    def context(self) -> RunContext:
-        return self.run.expose(self)
+    def last_path(self) -> Path:
+        owner = self.innermost()
+        return paths.of_effect(owner.path, owner._effects)
 
-    def write(self, path: str, type: str, data: dict[str, Any]) -> None:
+    def record(self, path: Path, change: Change) -> None:
+        """Make a change to the session. Nothing else in a run does."""
         run = self.run
-        if run.failures.fresh or run.failures.stored:
-            for failed, error in run.failures.passed_by(path, type):
-                run.writer.add(run.record.id, failed, "failed", error)
-        if self.transcript.thread:
-            data["thread"] = self.transcript.thread
-        run.writer.add(run.record.id, path, type, data)
+        if run.failures.held_back:
+            for failed, failure in run.failures.left_behind_by(path, change).items():
+                run.journal.record(failure, run.id, failed)
+        edits_a_copy = self.transcript is not run.state.transcript and is_edit(change)
+        if edits_a_copy:
+            self.catch_up(ROOT)  # a new edit follows all that the journal has
+            apply_edit(self.transcript, change, run.input)
+        run.journal.record(change, run.id, path, self.transcript.thread)
 
-    def catch_up(self, path: str) -> None:
+    def catch_up(self, path: Path) -> None:
+        """On a resume, see what was seen the first time once the work within `path` was done."""
         self.run.replay.catch_up(path, self.transcript)
 
-    def edit(self) -> Transcript:
-        """Return the transcript for a new change, which follows all that the journal has."""
-        self.catch_up("")
-        return self.transcript
-
-    def at(self, path: str | None = None) -> EventScope:
+    def where(self, path: Path | None = None) -> EventScope:
         path = self.path if path is None else path
-        return EventScope(
-            self.run.history.session, self.run.record.id, path, self.transcript.thread
-        )
+        return EventScope(self.run.journal.session, self.run.id, path, self.transcript.thread)
 
     def warn(self, field: str, value: str, reason: str) -> None:
-        if not self.run.emitter.active:
+        run = self.run
+        if not run.emitter.active:
             warnings.warn(f"{field}={value} is not used: {reason}.", stacklevel=3)
-        elif (field, reason) not in self.run.warned:
-            self.run.warned.add((field, reason))
-            self.run.emitter.emit_from_anywhere(
-                ConfigWarning(field, value, reason, scope=self.at())
-            )
+        elif (field, reason) not in run.warned:
+            run.warned.add((field, reason))
+            run.emitter.emit_from_anywhere(ConfigWarning(field, value, reason, scope=self.where()))

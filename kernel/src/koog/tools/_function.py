@@ -103,18 +103,6 @@ class FunctionTool(Tool, Generic[P, R]):
         contexts = dict.fromkeys(self._contexts, context)
         return await call_off_loop(self._function, **arguments, **contexts)
 
-    async def _output(self, arguments: Mapping[str, Any], context: ToolContext) -> ToolOutput:
-        is_overridden = type(self).execute is not FunctionTool.execute or "execute" in vars(self)
-        if is_overridden or inspect.iscoroutinefunction(self._function):
-            return await super()._output(arguments, context)
-
-        def call_and_read() -> Any:
-            # A lazy result, such as a cursor, blocks, and may work only in the thread that made it.
-            value = self._function(**arguments, **dict.fromkeys(self._contexts, context))
-            return value if inspect.isawaitable(value) else read_result(value)
-
-        return read_result(await call_off_loop(call_and_read))
-
     def _parameters(self) -> list[str]:
         return [field.name for field in self._fields]
 
@@ -134,6 +122,22 @@ class FunctionTool(Tool, Generic[P, R]):
             timeout=self.timeout,
             sequential=self.sequential,
         )
+
+
+async def run_tool(tool: Tool, arguments: Mapping[str, Any], context: ToolContext) -> ToolOutput:
+    """Execute a tool, and read its result for the model."""
+    is_ours = getattr(tool.execute, "__func__", None) is FunctionTool.execute
+    if is_ours and isinstance(tool, FunctionTool):
+        if not inspect.iscoroutinefunction(tool._function):
+            given = {**arguments, **dict.fromkeys(tool._contexts, context)}
+            return read_result(await call_off_loop(_call_and_read, tool._function, given))
+    return read_result(await tool.execute(arguments, context))
+
+
+def _call_and_read(function: Callable[..., Any], arguments: Mapping[str, Any]) -> Any:
+    """A lazy result, such as a cursor, blocks, and may work only in the thread that made it."""
+    value = function(**arguments)
+    return value if inspect.isawaitable(value) else read_result(value)
 
 
 def _look_inside(function: Any) -> tuple[Any, dict[str, Any], Tool | None]:

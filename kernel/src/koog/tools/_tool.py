@@ -155,9 +155,6 @@ class Tool(ABC):
     async def execute(self, arguments: Mapping[str, Any], context: ToolContext) -> Any:
         """Do the work, on arguments that `parse` returned. `ToolOutput.of` reads the result."""
 
-    async def _output(self, arguments: Mapping[str, Any], context: ToolContext) -> ToolOutput:
-        return read_result(await self.execute(arguments, context))
-
     def replace(
         self,
         *,

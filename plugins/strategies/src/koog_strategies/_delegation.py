@@ -21,7 +21,6 @@ from koog import (
     ToolContext,
     ToolDescriptor,
     ToolError,
-    ToolOutput,
     ToolSource,
 )
 from koog.graph import replayable
@@ -86,10 +85,9 @@ class AgentTool(_HoldsAgent):
         """Run the child inside the caller's run."""
         if not arguments["task"].strip():
             raise ToolError("The task is empty. Say what the agent should do.")
-        if self._output not in (None, str, Message):
-            return await self.agent.delegate(context, arguments["task"], output=self._output)
-        answer = await self.agent.delegate(context, arguments["task"], output=Message)
-        return ToolOutput(answer.text, answer.attachments)
+        turn = await self.agent.delegate_turn(context, arguments["task"], output=self._output)
+        attachments = turn.message.attachments
+        return [turn.output, *attachments] if attachments else turn.output
 
 
 class HandoffTool(_HoldsAgent):
@@ -124,7 +122,7 @@ class HandoffTool(_HoldsAgent):
 
     async def execute(self, arguments: Mapping[str, Any], context: ToolContext) -> str:
         """Confirm the transfer. The strategy makes it, once the reply's calls have results."""
-        node = context.path.rpartition("/")[0] if isinstance(context, RunContext) else ""
+        node = context.path.parent if isinstance(context, RunContext) else ""
         if node != _transfers_at.get():
             raise ConfigError('Nothing was transferred: the agent needs strategy="handoff".')
         _refuse_second_transfer(context)
@@ -167,8 +165,9 @@ def handoff_strategy(max_steps: int | None = None) -> AIAgentStrategy:
     async def hand_off(session: NodeSession, name: str) -> Any:
         if not isinstance(tool := session.get_tool(name), HandoffTool):
             raise ConfigError(f"The run was passed on by {name!r}. Resume it with that tool.")
-        answer = await tool.agent.delegate(session, output=Message, handoff=True)
-        return answer if answer.attachments else answer.text
+        turn = await tool.agent.delegate_turn(session, handoff=True)
+        attachments = turn.message.attachments
+        return Message.assistant(turn.output, *attachments) if attachments else turn.output
 
     def transferred(name: str | None) -> bool:
         return name is not None
