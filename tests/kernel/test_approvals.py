@@ -268,7 +268,7 @@ async def test_a_delegate_can_give_its_whole_answer(make):
 
     @tool(idempotent=True)
     async def draw(context: ToolContext) -> list:
-        return list((await child.delegate(context, "draw", output=Message)).attachments)
+        return list((await child.delegate_turn(context, "draw")).message.attachments)
 
     turn = await make([call("draw"), "ok"], tools=[draw]).run_turn("go")
     assert turn.tool_results[0].attachments == (IMAGE,)

@@ -291,7 +291,7 @@ async def test_strategies_take_options_in_a_file(load):
         ('[[tools]]\nuse = "agent"\nfile = "gone.toml"', "Cannot read .*gone.toml"),
         ('[strategy]\nuse = "planner"\ncritic = "false"', "critic must be true or false"),
         ('[strategy]\nuse = "react"\nreasoning_intervall = 2', "reasoning_interval'"),
-        ('[strategy]\nuse = "revise"\nworker = 3', "should be a name"),
+        ('[strategy]\nuse = "revise"\nworker = 3', "worker must be text or a table"),
     ],
 )
 def test_a_bad_file_is_explained(load, main, cause):

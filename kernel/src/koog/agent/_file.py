@@ -16,6 +16,7 @@ from koog._support import check_keys
 from koog.errors import ConfigError, KoogError
 from koog.graph import FINISH_NODE, START_NODE, AIAgentStrategy
 from koog.plugins import PluginHost
+from koog.plugins._options import call_with_options
 from koog.prompt import LLMParams
 from koog.run import Limits
 
@@ -34,16 +35,6 @@ _KEYS: dict[str, Any] = {
     "strategy": str | dict,
     "tools": list,
     "interceptors": list,
-}
-_PARAMS: dict[str, Any] = {
-    "temperature": int | float,
-    "max_tokens": int,
-    "number_of_choices": int,
-    "stop": str | list,
-    "speculation": str,
-    "tool_choice": str,
-    "user": str,
-    "additional_properties": dict,
 }
 _GRAPH = {"name": str, "max_steps": int, "nodes": dict, "edges": list}
 _EDGE = dict.fromkeys(("from", "to", "when", "transform"), str)
@@ -79,10 +70,11 @@ class _Reader:
     def agent(self, document: dict[str, Any]) -> dict[str, Any]:
         settings = _table(document, _KEYS, "the file")
         if "params" in settings:
-            settings["params"] = LLMParams(**_table(settings["params"], _PARAMS, "[params]"))
+            settings["params"] = call_with_options(
+                LLMParams, "[params]", options=settings["params"]
+            )
         if "limits" in settings:
-            check_keys(settings["limits"], attrs.fields_dict(Limits), "[limits]")
-            settings["limits"] = Limits(**settings["limits"])
+            settings["limits"] = call_with_options(Limits, "[limits]", options=settings["limits"])
         for kind in "tools", "interceptors":
             settings[kind] = [self.use(kind, each) for each in settings.get(kind, ())]
         if (strategy := settings.get("strategy")) is not None:

@@ -1,14 +1,14 @@
 """The standard nodes. Each function here is a factory for `koog_node_kinds`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable
 from enum import StrEnum, auto
 from typing import Any
 
-from koog._support import require
 from koog.errors import ConfigError, StrategyError
 from koog.graph._compiled import replayable, value_text
 from koog.graph._session import Node, NodeSession
 from koog.graph._structured import StructuredSchema, request_structured
+from koog.llm import LLModel
 from koog.plugins import PluginHost
 from koog.prompt import Message, Role, ToolResult
 
@@ -29,11 +29,9 @@ class NodeKind(StrEnum):
 def llm_request(
     host: PluginHost,
     prompt: str | None = None,
-    tools: Sequence[str] | None = None,
-    model: str | None = None,
+    tools: Iterable[str] | str | None = None,
+    model: str | LLModel | None = None,
 ) -> Node:
-    require(prompt, str | None, "prompt")
-
     @replayable
     async def node(session: NodeSession, value: Any) -> Message:
         _add_input(session, value, prompt)
@@ -56,7 +54,7 @@ def execute_tools(host: PluginHost) -> Node:
 
 
 def llm_send_tool_result(
-    host: PluginHost, tools: Sequence[str] | None = None, model: str | None = None
+    host: PluginHost, tools: Iterable[str] | str | None = None, model: str | LLModel | None = None
 ) -> Node:
     @replayable
     async def node(session: NodeSession, value: Any) -> Message:
@@ -67,12 +65,10 @@ def llm_send_tool_result(
 
 def llm_structured(
     host: PluginHost,
-    output: type | str | Mapping[str, Any] | StructuredSchema[Any],
+    output: Any,
     prompt: str | None = None,
     max_fixes: int = 2,
 ) -> Node:
-    require(prompt, str | None, "prompt")
-    require(max_fixes, int, "max_fixes")
     schema = StructuredSchema.of(
         host.resolve("classes", output) if isinstance(output, str) else output
     )

@@ -23,7 +23,10 @@ class LLMProvider:
 
 
 class LLMCapability(StrEnum):
-    """Something that a model may declare."""
+    """Something that a model may declare.
+
+    The set is open: a plugin's own is any text with a colon, such as `"acme:batch"`.
+    """
 
     COMPLETION = auto()
     TEMPERATURE = auto()
@@ -41,6 +44,7 @@ class LLMCapability(StrEnum):
     PROMPT_CACHING = auto()
     SCHEMA_JSON_BASIC = auto()
     SCHEMA_JSON_STANDARD = auto()
+    # Only koog-openai reads these two. They are here because programs name them.
     OPENAI_ENDPOINT_COMPLETIONS = auto()
     OPENAI_ENDPOINT_RESPONSES = auto()
 
@@ -49,8 +53,10 @@ def _as_provider(provider: LLMProvider | str) -> LLMProvider:
     return LLMProvider(provider) if isinstance(provider, str) else provider
 
 
-def _as_capabilities(names: Iterable[str] | None) -> frozenset[LLMCapability] | None:
-    return None if names is None else frozenset(map(LLMCapability, names))
+def _as_capabilities(names: Iterable[str] | None) -> frozenset[str] | None:
+    if names is None:
+        return None
+    return frozenset(name if ":" in name else LLMCapability(name) for name in names)
 
 
 @attrs.frozen
@@ -59,13 +65,13 @@ class LLModel:
 
     provider: LLMProvider = attrs.field(converter=_as_provider)
     id: str
-    capabilities: frozenset[LLMCapability] | None = attrs.field(
+    capabilities: frozenset[str] | None = attrs.field(
         default=None, converter=_as_capabilities, repr=False
     )
     context_length: int | None = attrs.field(default=None, validator=typed(int | None))
     max_output_tokens: int | None = None
 
-    def supports(self, capability: LLMCapability) -> bool:
+    def supports(self, capability: LLMCapability | str) -> bool:
         """Whether the model declares `capability`. An unknown model is assumed to."""
         return self.capabilities is None or capability in self.capabilities
 

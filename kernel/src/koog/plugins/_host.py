@@ -6,30 +6,18 @@ import inspect
 import pkgutil
 import re
 import threading
-from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any, cast
 
-import attrs
 import pluggy
 
 from koog._annotations import signature_of
 from koog._errors import ConfigError, PluginError
 from koog._support import check_keys, suggest
 from koog.plugins import _builtin, hookspecs
+from koog.plugins._collect import Registration, collect, misspelt_hooks
 from koog.plugins._directory import DISTRIBUTIONS
-
-
-@attrs.frozen
-class Registration:
-    """One name that a plugin offers."""
-
-    kind: str
-    """The hook's name without `koog_`, such as `"tools"`."""
-    name: str
-    plugin: str
-    """The distribution that registered it."""
-    factory: str | Callable[..., Any]
+from koog.plugins._options import call_with_options
 
 
 class PluginHost:
@@ -69,13 +57,13 @@ class PluginHost:
                 kinds = sorted(hook.removeprefix("koog_") for hook in vars(self._manager.hook))
                 return [found for each in kinds for found in self.registrations(each)]
             if kind not in self._tables:
-                self._tables[kind] = self._collect(kind)
+                self._tables[kind] = collect(self._manager, kind, self._broken)
             return list(self._tables[kind])
 
     def broken(self) -> dict[str, str]:
-        """Return the plugins that could not be loaded, each with the reason."""
+        """Return the plugins that could not be loaded or misspell a hook, each with the reason."""
         self.registrations()
-        return dict(self._broken)
+        return misspelt_hooks(self._manager) | self._broken
 
     def resolve(self, kind: str, name: str) -> Any:
         """Import and return the factory called `name`, or the object at `"module:attribute"`."""
@@ -86,14 +74,17 @@ class PluginHost:
             raise PluginError(self._explain_missing(kind, name))
         if len(found) > 1:
             plugins = " and ".join(each.plugin for each in found)
-            raise PluginError(f"{plugins} both register {name!r} in koog_{kind}. Uninstall one.")
+            raise PluginError(
+                f"{plugins} both register {name!r} in koog_{kind}. Uninstall one, or mark the hook "
+                "of the one that should win with @hookimpl(tryfirst=True)."
+            )
         factory = found[0].factory
         if isinstance(factory, str):
             return _load(factory, f"The plugin {found[0].plugin} cannot provide {name!r}")
         return factory
 
     def create(self, kind: str, name: str, /, **options: Any) -> Any:
-        """Call the factory `name` with `options`, after checking them against its signature.
+        """Call the factory `name` with `options`, converted and checked by its annotations.
 
         A `"module:attribute"` is a factory if its first parameter is `host`, of no type other than
         `PluginHost`. Otherwise it is the thing itself, such as a tool or a finished strategy.
@@ -102,15 +93,7 @@ class PluginHost:
         if ":" in name and not _takes_host(factory):
             check_keys(options, (), f"the options of {name!r}")
             return factory
-        signature = signature_of(factory)
-        parameters = list(signature.parameters.values())[1:]
-        if not any(each.kind is each.VAR_KEYWORD for each in parameters):
-            check_keys(options, [each.name for each in parameters], f"the options of {name!r}")
-        try:
-            signature.bind(self, **options)
-        except TypeError as error:
-            raise ConfigError(f"Cannot set up {name!r}: {error}.") from error
-        return factory(self, **options)
+        return call_with_options(factory, repr(name), self, options=options)
 
     def open_store(self, url: str, kind: str | None = None) -> Any:
         """Return the store at `url`: a session store, or one of another `kind` ("vectors")."""
@@ -139,30 +122,20 @@ class PluginHost:
             except Exception as error:
                 self._broken[name] = f"{type(error).__name__}: {error}"
 
-    def _collect(self, kind: str) -> list[Registration]:
-        hook = getattr(self._manager.hook, f"koog_{kind}", None)
-        found: list[Registration] = []
-        # One by one, not as a pluggy call, so that a hook that raises spoils only its own names.
-        for each in hook.get_hookimpls() if hook else ():
-            try:
-                factories: Mapping[str, Any] = each.function() or {}
-                found += [Registration(kind, n, each.plugin_name, f) for n, f in factories.items()]
-            except Exception as error:
-                self._broken[each.plugin_name] = f"{type(error).__name__}: {error}"
-        return sorted(found, key=lambda each: each.name)
-
     def _explain_missing(self, kind: str, name: str) -> str:
         text = f"No installed plugin provides {name!r} among its {kind.replace('_', ' ')}."
+        faults = misspelt_hooks(self._manager) | self._broken
         distribution = DISTRIBUTIONS.get(kind, {}).get(name)
         if distribution is None:
-            known = {each.name for each in self.registrations(kind)} | {
-                *DISTRIBUTIONS.get(kind, ())
-            }
-            text += f" {suggest(name, known)} Or pip install the plugin that registers it."
-        elif distribution not in self._broken:
+            installed = [each.name for each in self.registrations(kind)]
+            advice = suggest(name, [*installed, *DISTRIBUTIONS.get(kind, ())])
+            text += f" {advice} Or pip install the plugin that registers it."
+        elif distribution not in faults:
             quoted = f"'{distribution}'" if "[" in distribution else distribution
             return f"{text} Run: pip install {quoted}"
-        return text + "".join(f" {who} failed to load: {why}." for who, why in self._broken.items())
+        for plugin, why in faults.items():
+            text += f" {plugin} failed to load: {why}{'' if why.endswith(('.', '?')) else '.'}"
+        return text
 
 
 def _takes_host(function: object) -> bool:

@@ -3,7 +3,11 @@
 They all have one shape. A hook takes nothing and returns names mapped to factories. A host calls
 it once, when a name of that kind is first needed. A factory is a callable, or a
 `"module:attribute"` string that is imported when its name is used. It is called as
-`factory(host, **options)`, must not block, and leaves connecting until first use.
+`factory(host, **options)`, with the options converted and checked by its annotations. It must not
+block, and leaves connecting until first use.
+
+Two plugins that offer one name are an error, unless `tryfirst` or `trylast` says which wins. A hook
+wrapper gets the list of all the plugins' mappings, and may change it.
 """
 # mypy: disable-error-code="empty-body"
 

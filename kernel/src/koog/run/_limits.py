@@ -1,31 +1,28 @@
 """What ends a run before it has an answer."""
 
-from typing import Any
+from typing import Annotated
 
 import attrs
 
-from koog.errors import ConfigError, LimitExceeded
+from koog.errors import LimitExceeded
+from koog.plugins import Bounds, checked
+
+_Count = Annotated[int, Bounds(ge=0)]
 
 
-def _not_negative(_limits: object, attribute: Any, value: Any) -> None:
-    kinds = (int, float) if attribute.name == "seconds" else (int,)
-    if value is not attribute.default and not (type(value) in kinds and value >= 0):
-        number = "number" if float in kinds else "whole number"
-        raise ConfigError(f"The limit {attribute.name} is a {number} from 0 up, not {value!r}.")
-
-
+@checked
 @attrs.frozen(kw_only=True)
 class Limits:
     """Bounds on one run, across its resumes, branches and sub-agents. `None` is no bound."""
 
-    tokens: int | None = attrs.field(default=None, validator=_not_negative)
+    tokens: _Count | None = None
     """No model call starts once this many are used."""
-    tool_calls: int | None = attrs.field(default=None, validator=_not_negative)
-    seconds: float | None = attrs.field(default=None, validator=_not_negative)
+    tool_calls: _Count | None = None
+    seconds: Annotated[float, Bounds(ge=0)] | None = None
     """Time spent running. Pauses and downtime do not count."""
-    depth: int = attrs.field(default=8, validator=_not_negative)
+    depth: _Count = 8
     """How deeply agents may delegate."""
-    tool_output: int = attrs.field(default=100_000, validator=_not_negative)
+    tool_output: _Count = 100_000
     """The characters of one tool result that the model is shown, if its window allows."""
 
 

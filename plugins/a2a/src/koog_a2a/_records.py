@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from koog import SessionBusy
-from koog.journal import Claim, Entry, Store
+from koog.journal import Entry, Sessions, Store
 
 _PATIENCE = 35.0  # longer than a dead owner's claim lasts
 
@@ -23,20 +23,16 @@ async def append(
     store: Store, session: str, type: str, make: Callable[[list[Entry]], Mapping[str, Any]]
 ) -> None:
     """Add the entry that `make` works out from those before it, one writer at a time."""
-    claim = await _claim(store, session)
-    try:
-        entries = await store.read(session)
-        await claim.append([Entry(len(entries) + 1, "", "", type, time.time(), make(entries))])
-    finally:
-        await claim.release()
-
-
-async def _claim(store: Store, session: str) -> Claim:
-    deadline, delay = time.monotonic() + _PATIENCE, 0.005
+    sessions = Sessions(store)
+    deadline = time.monotonic() + _PATIENCE
+    delay = 0.01
     while True:
         try:
-            return await store.claim(session)
+            async with sessions.hold(session) as held:
+                await held.record(type, make(await sessions.records(session, type)))
+            return
         except SessionBusy:
             if time.monotonic() > deadline:
                 raise
-        await asyncio.sleep(delay := min(delay * 2, 0.5))
+        await asyncio.sleep(delay)
+        delay = min(delay * 2, 0.5)

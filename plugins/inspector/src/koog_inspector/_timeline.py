@@ -12,7 +12,7 @@ from typing import Any
 import attrs
 
 from koog import START_NODE
-from koog.journal import Entry
+from koog.journal import Entry, Path
 
 Json = dict[str, Any]
 
@@ -178,8 +178,9 @@ class Timeline:
         data = entry.data
         match entry.type:
             case "node":
-                if entry.path.count("/") == 1:
-                    run.nodes.append(entry.path[1:].rpartition("#")[0])
+                path = Path(entry.path)
+                if path.is_top_level and path.node:
+                    run.nodes.append(path.node)
                     run.checkpoint = entry.seq if "value" in data else run.checkpoint
                 return None
             case "tool.call":

@@ -151,7 +151,7 @@ class Telemetry(Interceptor):
 
 
 def _place(context: RunContext) -> tuple[str, str]:
-    return context.run_id, context.path.rpartition("/")[0]
+    return context.run_id, str(context.path.parent)
 
 
 def _encodable(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -8,14 +8,15 @@ those takes no longer as finished sessions pile up.
 from __future__ import annotations
 
 import hashlib
-import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 import attrs
 
 from koog import SessionBusy
-from koog.journal import Claim, Entry, Store
+from koog.journal import HeldSession, Sessions, Store
+
+_TYPE = "server:ticket"
 
 
 @attrs.frozen
@@ -30,29 +31,27 @@ class Ticket:
 class Hold:
     """The claim on a session's ticket."""
 
-    _claim: Claim
-    _entries: list[Entry]
+    _held: HeldSession
+    ticket: Ticket | None
+    """The one that was there when the claim was taken."""
     is_settled: bool = False
     """Set this to have the ticket deleted."""
 
-    @property
-    def ticket(self) -> Ticket | None:
-        return _last(self._entries)
-
     async def issue(self, ticket: Ticket) -> None:
-        seq, data = len(self._entries) + 1, attrs.asdict(ticket)
-        await self._claim.append([Entry(seq, "", "", "server:ticket", time.time(), data)])
+        await self._held.record(_TYPE, attrs.asdict(ticket))
 
 
 class Tickets:
     def __init__(self, store: Store, protocol: str, agent: str) -> None:
-        self._store, self._prefix = store, f"koog:{protocol}-run/{_digest(agent)[:8]}/"
+        self._store = store
+        self._prefix = f"koog:{protocol}-run/{_digest(agent)[:8]}/"
 
     def id_for(self, session: str) -> str:
         return self._prefix + _digest(session)
 
     async def read(self, id: str) -> Ticket | None:
-        return _last(await self._store.read(id))
+        issued = await Sessions(self._store).records(id, _TYPE)
+        return Ticket(**issued[-1].data) if issued else None
 
     async def delete(self, id: str) -> None:
         await self._store.delete(id)
@@ -67,18 +66,12 @@ class Tickets:
 
     @asynccontextmanager
     async def hold(self, id: str) -> AsyncIterator[Hold]:
-        claim = await self._store.claim(id)
-        try:
-            yield (hold := Hold(claim, await self._store.read(id)))
-        finally:
-            await claim.release()
+        async with Sessions(self._store).hold(id) as held:
+            hold = Hold(held, await self.read(id))
+            yield hold
         if hold.is_settled:
             with suppress(SessionBusy):  # the next run has it already
                 await self.delete(id)
-
-
-def _last(entries: list[Entry]) -> Ticket | None:
-    return Ticket(**entries[-1].data) if entries else None
 
 
 def _digest(text: str) -> str:

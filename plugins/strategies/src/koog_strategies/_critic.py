@@ -76,7 +76,7 @@ def revise_strategy(
     judge = critic or LLMCritic()
 
     def key(session: NodeSession) -> str:
-        return f"revise{session.path.rpartition('/')[0]}"  # the worker may be a revise loop too
+        return f"revise{session.path.parent}"  # the worker may be a revise loop too
 
     @replayable
     def begin(session: NodeSession, value: Any) -> Any:

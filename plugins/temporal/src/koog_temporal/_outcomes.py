@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import attrs
 
 from koog import AgentError, KoogError, LimitExceeded, PendingCall, RunPaused, errors
-from koog.journal import Entry, Store
+from koog.journal import Entry, Sessions, Store
 from koog_temporal._errors import FleetError
 
 Outcome: TypeAlias = Mapping[str, Any]
@@ -38,16 +37,10 @@ def find(entries: Sequence[Entry], ticket: str) -> Entry | None:
 
 async def record(store: Store, session: str, ticket: str, outcome: Outcome) -> Entry:
     """Store the outcome, unless an earlier attempt has stored one, and return its entry."""
-    claim = await store.claim(session)
-    try:
-        entries = await store.read(session)
-        if (entry := find(entries, ticket)) is None:
-            data = {"ticket": ticket, **outcome}
-            entry = Entry(len(entries) + 1, "", "", _TYPE, round(time.time(), 6), data)
-            await claim.append([entry])
-        return entry
-    finally:
-        await claim.release()
+    sessions = Sessions(store)
+    async with sessions.hold(session) as held:
+        earlier = find(await sessions.records(session, _TYPE), ticket)
+        return earlier or await held.record(_TYPE, {"ticket": ticket, **outcome})
 
 
 async def answer(store: Store, session: str, ticket: str, seq: int) -> str:

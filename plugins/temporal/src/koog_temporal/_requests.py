@@ -7,30 +7,26 @@ claimed when the request arrives, and must not keep input that an interceptor wo
 from __future__ import annotations
 
 import contextlib
-import time
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 from koog import Answer, Attachment, ConfigError, Deny, Message, SessionBusy, ToolOutput
 from koog.errors import DecisionError
-from koog.journal import Decision, Entry, Store
+from koog.journal import Decision, Sessions, Store
 
 Input: TypeAlias = str | Message | Sequence[str | Attachment]
 Request: TypeAlias = Mapping[str, Any]
 
 _PREFIX = "koog:temporal-request/"
+_TYPE = "temporal:request"
 
 
 async def put(store: Store, ticket: str, request: Request) -> None:
-    claim = await store.claim(_PREFIX + ticket)
-    try:
-        await claim.append([Entry(1, "", "", "temporal:request", time.time(), request)])
-    finally:
-        await claim.release()
+    await Sessions(store).record(_PREFIX + ticket, _TYPE, request)
 
 
 async def get(store: Store, ticket: str) -> Request | None:
-    entries = await store.read(_PREFIX + ticket)
+    entries = await Sessions(store).records(_PREFIX + ticket, _TYPE)
     return entries[0].data if entries else None
 
 

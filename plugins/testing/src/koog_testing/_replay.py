@@ -40,7 +40,7 @@ class _Prompter(Interceptor):
     async def model_call(
         self, request: ModelRequest, proceed: Proceed[ModelRequest, Message]
     ) -> Message:
-        path = request.context.path.rpartition("/")[0]
+        path = request.context.path.parent
         if path not in self.replies:
             self.scene.raise_failure(path)
             raise _OffScript(f"{path}: the model was asked")
@@ -49,7 +49,7 @@ class _Prompter(Interceptor):
     async def tool_call(
         self, request: ToolRequest, proceed: Proceed[ToolRequest, ToolResult]
     ) -> ToolResult:
-        path = request.context.path.rpartition("/")[0]
+        path = request.context.path.parent
         recorded = self.results.get(path)
         if recorded and (not self.run_tools or recorded.outcome is ToolOutcome.UNKNOWN):
             return recorded
