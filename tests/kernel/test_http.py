@@ -63,11 +63,11 @@ def test_events_do_not_depend_on_where_bytes_are_cut(newline, cuts):
         (401, {"error": {"message": f"bad key {KEY}"}}, errors.AuthenticationError, False),
         (400, [{"error": {"message": "API key not valid"}}], errors.AuthenticationError, False),
         (429, {"error": {"message": "slow down"}}, errors.RateLimitError, True),
-        (429, {"error": {"code": "insufficient_quota"}}, errors.RateLimitError, False),
+        (429, {"error": {"code": "insufficient_quota"}}, errors.QuotaExhausted, False),
         (400, {"error": {"code": "context_length_exceeded"}}, errors.ContextOverflow, False),
         (400, {"error": {"type": "exceed_context_size_error"}}, errors.ContextOverflow, False),
         (400, {"detail": [{"msg": "bad"}, {}]}, errors.RequestRejected, False),
-        (404, {"error": "no such model"}, errors.ProviderError, False),
+        (404, {"error": "no such model"}, errors.ModelUnavailable, False),
         (307, b"", errors.ProviderError, False),
         (502, b"<html>\nBad gateway\n</html>", errors.ProviderUnavailable, True),
         (529, {"type": "error", "error": {"type": "overloaded"}}, errors.ProviderUnavailable, True),
@@ -215,7 +215,6 @@ async def test_a_dropped_value_is_closed_before_the_collector_reaches_it():
         b": keep-alive\n\n",
         b"\n",
         b'event: ping\ndata: {"type": "ping"}\n\n',
-        b'data: {"choices": [{"delta": {"role": "assistant", "content": ""}}]}\n\n',
     ],
 )
 async def test_a_stream_of_keep_alives_times_out(wire, keep_alive):

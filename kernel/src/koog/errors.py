@@ -19,6 +19,7 @@ __all__ = [
     "AuthenticationError",
     "ClaimLost",
     "ConfigError",
+    "ContentFiltered",
     "ContextOverflow",
     "DecisionError",
     "FormatError",
@@ -27,10 +28,12 @@ __all__ = [
     "LimitExceeded",
     "ModelError",
     "ModelRefused",
+    "ModelUnavailable",
     "OutputTruncated",
     "PluginError",
     "ProviderError",
     "ProviderUnavailable",
+    "QuotaExhausted",
     "RateLimitError",
     "RequestRejected",
     "ResponseError",
@@ -103,6 +106,16 @@ class RateLimitError(ProviderError):
     retryable = True
 
 
+class QuotaExhausted(RateLimitError):
+    """The credit, a spending cap or a daily quota is used up, so waiting a little will not help."""
+
+    retryable = False
+
+
+class ModelUnavailable(ProviderError):
+    """The provider does not serve this model: it is unknown, retired, or not enabled."""
+
+
 class ProviderUnavailable(ProviderError):
     """The server is down or overloaded, timed out, or broke off its reply."""
 
@@ -129,6 +142,10 @@ class _UnusableReply(ModelError):
 
 class ModelRefused(_UnusableReply):
     """The model refused, or a content filter stopped it. `reply` is what it sent."""
+
+
+class ContentFiltered(RequestRejected, ModelRefused):
+    """The provider's filter refused the request, before the model saw it."""
 
 
 class OutputTruncated(_UnusableReply):

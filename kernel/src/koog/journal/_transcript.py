@@ -140,7 +140,7 @@ class Transcript:
         self._exchange = None
         self._unanswered = []
         if reply.usage and reply.usage.total_tokens:
-            self._measured = reply.usage.total_tokens
+            self._measured = reply.usage.context_tokens or reply.usage.total_tokens
             self._measured_count = len(self.messages)
 
     def add_result(self, result: ToolResult, *, overwrite: bool = True) -> None:

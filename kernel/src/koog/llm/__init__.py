@@ -9,7 +9,8 @@ from koog.llm._client import (
     ModerationResult,
     resolve_model,
 )
-from koog.llm._endpoint import Endpoint
+from koog.llm._endpoint import Endpoint, keep_secret
+from koog.llm._failures import ErrorRule
 from koog.llm._model import LLMCapability, LLModel, LLMProvider, read_catalogue
 from koog.llm._proxy import proxy_for
 from koog.llm._retry import RetryConfig, RetryingClient, RetryPattern
@@ -28,6 +29,7 @@ __all__ = [
     "DelegatingClient",
     "Embedder",
     "Endpoint",
+    "ErrorRule",
     "Finish",
     "LLMCapability",
     "LLMClient",
@@ -47,6 +49,7 @@ __all__ = [
     "ToolNames",
     "adapt_prompt",
     "dump_json",
+    "keep_secret",
     "proxy_for",
     "read_catalogue",
     "resolve_model",

@@ -9,7 +9,17 @@ import attrs
 
 from koog.errors import UnsupportedError
 from koog.llm._model import LLMCapability, LLModel
-from koog.prompt import Attachment, Message, MessagePart, Prompt, Role, Text, ToolChoice, ToolResult
+from koog.prompt import (
+    Attachment,
+    LLMParams,
+    Message,
+    MessagePart,
+    Prompt,
+    Role,
+    Text,
+    ToolChoice,
+    ToolResult,
+)
 from koog.tools import ToolDescriptor
 
 warning_sink: ContextVar[Callable[[str, str, str], None] | None] = ContextVar("sink", default=None)
@@ -45,6 +55,7 @@ def adapt_prompt(
     *,
     accepts: Callable[[Attachment], bool] = lambda _: True,
     lacks: Collection[str] = (),
+    takes: Collection[str] = (),
 ) -> Prompt:
     """Fit a prompt to a model. A provider calls this before it encodes a request.
 
@@ -58,10 +69,18 @@ def adapt_prompt(
         tools: What will be advertised.
         accepts: Whether the wire format can carry an attachment.
         lacks: Fields of `LLMParams` that the wire format has no place for.
+        takes: Which of `effort`, `cache` and the provider tools' names the client acts on.
     """
     if tools and not model.supports(LLMCapability.TOOLS):
         raise UnsupportedError(f"{model} cannot call tools. Choose another model, or give it none.")
-    prompt = _adapt_params(prompt, model, tools, lacks)
+    for name in prompt.params.provider_tools:
+        if name not in takes:
+            raise UnsupportedError(
+                f"{model} has no tool {name!r} of its own. Choose another model, or take it out "
+                "of provider_tools."
+            )
+    untaken = [name for name in ("effort", "cache") if _is_untaken(prompt.params, name, takes)]
+    prompt = _adapt_params(prompt, model, tools, [*lacks, *untaken])
 
     def fits(attachment: Attachment) -> bool:
         return model.supports(_KINDS[attachment.kind]) and accepts(attachment)
@@ -81,6 +100,14 @@ def adapt_prompt(
         messages.append(message)
         is_newest = is_newest and message.role is Role.SYSTEM
     return attrs.evolve(prompt, messages=list[Message](reversed(messages)))
+
+
+def _is_untaken(params: LLMParams, name: str, takes: Collection[str]) -> bool:
+    """A provider's own parameters may have a field of this name, which is then its business."""
+    if name in takes or getattr(params, name) is None:
+        return False
+    field: Any = attrs.fields_dict(type(params))[name]
+    return type(params) is LLMParams or bool(field.inherited)
 
 
 def _adapt_params(

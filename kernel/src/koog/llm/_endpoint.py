@@ -6,21 +6,31 @@ import base64
 import json
 import os
 import re
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Mapping, Sequence
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
 from contextlib import aclosing, asynccontextmanager, contextmanager
 from typing import TYPE_CHECKING, Any, cast
 
 from koog._loops import PerLoop
-from koog._support import remember_secrets, shorten
+from koog._support import redact, remember_secrets, shorten
 from koog.errors import (
     AuthenticationError,
     ConfigError,
     ProviderError,
     ProviderUnavailable,
+    QuotaExhausted,
     ResponseError,
 )
 from koog.llm import _failures
-from koog.llm._framing import Events, Lines, Patience, check_size, is_keep_alive
+from koog.llm._failures import COMMON_RULES, ErrorRule
+from koog.llm._framing import Events, Lines, Patience, check_size, is_ping
 from koog.llm._wire import dump_json
 from koog.prompt._part_json import DAMAGE
 
@@ -48,6 +58,10 @@ class Endpoint:
         headers: Sent with every request.
         timeout: The longest silence from the server, in seconds. Keep-alives count as silence.
         transport: An httpx async transport to use instead of our pool. The caller closes it.
+        sign: Awaited with each `httpx.Request` before it is sent, to add credentials that change.
+            It passes each of them to `keep_secret`.
+        error_rules: Tried before the rules that all providers share.
+        is_keep_alive: Whether an event of a stream carries nothing, if more than pings do not.
     """
 
     def __init__(
@@ -63,6 +77,9 @@ class Endpoint:
         headers: Mapping[str, str] | None = None,
         timeout: float = 600.0,
         transport: Any = None,
+        sign: Callable[[httpx.Request], Awaitable[object]] | None = None,
+        error_rules: Sequence[ErrorRule] = (),
+        is_keep_alive: Callable[[Any], bool] = is_ping,
     ) -> None:
         import httpx
 
@@ -70,6 +87,9 @@ class Endpoint:
 
         _check_options(base_url, api_key, headers, timeout)
         self._provider = provider
+        self._sign = sign
+        self._error_rules = (*error_rules, *COMMON_RULES)
+        self._is_keep_alive = is_keep_alive
         self._prefix = re.sub(r"\W", "_", provider).upper()
         self._key_variables = (f"{self._prefix}_API_KEY", *key_variables)
         if api_key is None:
@@ -78,7 +98,7 @@ class Endpoint:
         given = (
             base_url or os.environ.get(f"{self._prefix}_BASE_URL") or default_url or ""
         ).strip()
-        self._lacks_key = needs_key and not self._key and given.rstrip("/") == default_url
+        self._lacks_key = needs_key and not (self._key or sign) and given.rstrip("/") == default_url
         try:
             url = httpx.URL(given)
         except httpx.InvalidURL:
@@ -118,6 +138,16 @@ class Endpoint:
         """POST, and yield the JSON of each line."""
         return self._frames(path, body, Lines())
 
+    async def pieces(
+        self, path: str, body: bytes | Mapping[str, Any]
+    ) -> AsyncGenerator[bytes, None]:
+        """POST, and yield the reply's bytes as they arrive, for a stream that is not text."""
+        size = 0
+        async with self._send(path, body) as response, aclosing(_pieces(response)) as pieces:
+            async for piece in pieces:
+                size = check_size(size + len(piece))
+                yield piece
+
     def error(
         self, body: Any, status: int | None = None, headers: Mapping[str, str] | None = None
     ) -> ProviderError:
@@ -125,14 +155,18 @@ class Endpoint:
         headers = headers or {}
         detail, codes = _failures.detail_of(body)
         status = status or _failures.status_of(codes)
-        kind = _failures.classify(status, f"{codes} {detail}")
+        words = f"{codes} {detail}"
+        rule = next(each for each in self._error_rules if each.fits(status, words))
+        kind = rule.error
         text = f"{self.base_url} answered {status or 'with an error'}: {self._show(detail)}"
-        if kind is AuthenticationError and status != 402:
+        if rule.advice:
+            text += f" ({rule.advice})"
+        elif kind is AuthenticationError and status != 402 and not self._sign:
             text += f" ({'Check' if self._key else 'Set'} {self._key_variables[0]}.)"
         elif status and 300 <= status < 400:
             text += f" (Redirects are not followed. Set {self._prefix}_BASE_URL to the final URL.)"
         retryable = {"true": True, "false": False}.get(headers.get("x-should-retry", ""))
-        if "insufficient_quota" in codes:
+        if issubclass(kind, QuotaExhausted):
             retryable = False
         wait = _failures.retry_after(headers)
         return kind(text, status=status, retry_after=wait, retryable=retryable)
@@ -175,7 +209,7 @@ class Endpoint:
                     for frame in splitter.feed(piece):
                         if frame := frame.strip():
                             decoded = None if frame == b"[DONE]" else self._decode(frame)
-                            if is_keep_alive(decoded):
+                            if self._is_keep_alive(decoded):
                                 left = patience.left()
                                 yield decoded
                                 patience.renew(left)  # the reader's time is not the server's
@@ -205,6 +239,8 @@ class Endpoint:
             content=body if body is None or isinstance(body, bytes) else dump_json(body),
             extensions={"timeout": self._timeouts},
         )
+        if self._sign:
+            await self._sign(request)
         try:
             async with (await self._pools.get()).send(request) as response:
                 if response.status_code < 300:
@@ -271,7 +307,13 @@ class Endpoint:
     def _show(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, "***")
+        text = redact(text)
         return shorten(" ".join(text[:4000].split()), 1000)
+
+
+def keep_secret(credential: str) -> None:
+    """Have a credential that was made while running hidden from errors, logs and the journal."""
+    remember_secrets([credential])
 
 
 def _check_options(base_url: object, api_key: object, headers: object, timeout: object) -> None:

@@ -4,16 +4,71 @@ import json
 import math
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
+
+import attrs
 
 from koog import errors
 
-_OVERFLOW = (
-    r"context[_ ](length|size|window|limit)|(prompt|input) is too long|too many tokens"
-    r"|exceeds the maximum number of tokens|too large for model|range of input length"
+
+@attrs.frozen
+class ErrorRule:
+    """What a provider means by an error. An `Endpoint` takes the first rule that fits.
+
+    Attributes:
+        error: The class to raise, whose `retryable` says whether to try again.
+        words: A pattern to search for, in any case, in the error's codes and message.
+        statuses: The statuses that it applies to, if not all. `None` stands for an error inside a
+            200 reply that names no status.
+        advice: What the user can do about it.
+    """
+
+    error: type[errors.ProviderError]
+    words: str = ""
+    statuses: Collection[int | None] = ()
+    advice: str = ""
+
+    def fits(self, status: int | None, words: str) -> bool:
+        """Whether this is the rule for an error."""
+        if self.statuses and status not in self.statuses:
+            return False
+        return re.search(self.words, words, re.IGNORECASE) is not None
+
+
+# What many providers say alike, the more particular first. A plugin puts its own before these.
+COMMON_RULES = (
+    ErrorRule(
+        errors.ContentFiltered,
+        r"content[_ ](filter|policy|management)|flagged|moderation_blocked|invalid_prompt",
+        (None, 400, 403),
+    ),
+    ErrorRule(errors.AuthenticationError, statuses=(401, 402, 403)),
+    ErrorRule(
+        errors.AuthenticationError,
+        r"api[_ ]key[_ ](not valid|invalid|expired)|invalid[_ ]api[_ ]key",
+        (400,),
+    ),
+    ErrorRule(
+        errors.QuotaExhausted,
+        r"insufficient_quota|credit balance|spend(ing)?[_ ](cap|limit)|billing[_ ]hard[_ ]limit",
+        (None, 400, 429),
+    ),
+    ErrorRule(errors.RateLimitError, statuses=(429,)),
+    ErrorRule(errors.RateLimitError, r"too many tokens.{0,30}please wait"),
+    ErrorRule(errors.ContextOverflow, statuses=(413,)),
+    ErrorRule(
+        errors.ContextOverflow,
+        r"context[_ ](length|size|window|limit)|(prompt|input) is too long|too many (input )?tokens"
+        r"|exceeds the maximum number of tokens|too large for model|range of input length"
+        r"|input tokens exceed|length of all messages is too long",
+    ),
+    ErrorRule(errors.ModelUnavailable, r"model|deployment", (404, 410)),
+    ErrorRule(errors.ProviderUnavailable, statuses=(None, 408, 409)),
+    ErrorRule(errors.ProviderUnavailable, statuses=range(500, 1000)),
+    ErrorRule(errors.RequestRejected, statuses=(400, 415, 422)),
+    ErrorRule(errors.ProviderError),
 )
-_BAD_KEY = r"api[_ ]key[_ ](not valid|invalid|expired)|invalid[_ ]api[_ ]key"
 # For errors inside a 200 reply, which have a type but no status.
 _STATUS_BY_TYPE = {
     "rate_limit": 429,
@@ -46,18 +101,6 @@ def status_of(codes: str) -> int | None:
     if number := re.search(r"\b[45]\d\d\b", codes):
         return int(number[0])
     return next((status for word, status in _STATUS_BY_TYPE.items() if word in codes), None)
-
-
-def classify(status: int | None, words: str) -> type[errors.ProviderError]:
-    if status in (401, 402, 403) or (status == 400 and re.search(_BAD_KEY, words, re.I)):
-        return errors.AuthenticationError
-    if status == 429:
-        return errors.RateLimitError
-    if re.search(_OVERFLOW, words, re.I):
-        return errors.ContextOverflow
-    if status is None or status in (408, 409) or status >= 500:
-        return errors.ProviderUnavailable
-    return errors.RequestRejected if status in (400, 413, 415, 422) else errors.ProviderError
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

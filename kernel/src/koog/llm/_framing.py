@@ -79,18 +79,8 @@ class Patience:
             raise TimeoutError(f"nothing but keep-alives for {self._seconds:g} s")
 
 
-def is_keep_alive(frame: Any) -> bool:
-    """Whether an event carries nothing: a ping, or a chat chunk whose deltas are all empty."""
-    if not isinstance(frame, dict):
+def is_ping(event: Any) -> bool:
+    """Whether an event of a stream says that it carries nothing."""
+    if not isinstance(event, dict):
         return False
-    choices = frame.get("choices")
-    if isinstance(choices, list):
-        return not frame.get("usage") and all(map(_is_empty_choice, choices))
-    return not frame or frame.get("type") in ("ping", "keepalive", "heartbeat")
-
-
-def _is_empty_choice(choice: Any) -> bool:
-    if not isinstance(choice, dict) or choice.get("finish_reason"):
-        return False
-    delta = choice.get("delta")
-    return isinstance(delta, dict) and not any(v for key, v in delta.items() if key != "role")
+    return not event or event.get("type") in ("ping", "keepalive", "heartbeat")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import os
 from collections.abc import Iterable
 from enum import StrEnum, auto
@@ -70,6 +71,9 @@ class LLModel:
     )
     context_length: int | None = attrs.field(default=None, validator=typed(int | None))
     max_output_tokens: int | None = None
+    shutdown: datetime.date | None = attrs.field(default=None, kw_only=True, eq=False, repr=False)
+    """The day on which its provider stops serving it, if one is announced."""
+    successor: str | None = attrs.field(default=None, kw_only=True, eq=False, repr=False)
 
     def supports(self, capability: LLMCapability | str) -> bool:
         """Whether the model declares `capability`. An unknown model is assumed to."""
@@ -82,8 +86,8 @@ class LLModel:
 def read_catalogue(provider: LLMProvider, path: str | os.PathLike[str]) -> dict[str, LLModel]:
     """Read a provider's models from TOML.
 
-    `[sets]` names lists of capabilities. In `[models]`, each id has an optional `context`, `output`
-    and `can`, a list of capabilities and of those names.
+    `[sets]` names lists of capabilities. In `[models]`, each id has an optional `context`,
+    `output`, `shutdown`, `successor` and `can`, a list of capabilities and of those names.
     """
     import tomllib
 
@@ -101,6 +105,8 @@ def read_catalogue(provider: LLMProvider, path: str | os.PathLike[str]) -> dict[
             expand(row["can"]) if "can" in row else None,
             row.get("context"),
             row.get("output"),
+            shutdown=row.get("shutdown"),
+            successor=row.get("successor"),
         )
         for id, row in document["models"].items()
     }

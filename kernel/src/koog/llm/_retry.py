@@ -8,7 +8,7 @@ import re
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
 from contextlib import aclosing
 from random import Random
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar, cast
 
 import attrs
 
@@ -17,6 +17,7 @@ from koog.errors import ConfigError, ProviderError
 from koog.llm._client import DelegatingClient, LLMClient, ModerationResult
 from koog.llm._model import LLModel
 from koog.llm._stream import StreamChunk
+from koog.plugins import Bounds, checked
 from koog.prompt import Message, Prompt, Usage
 from koog.tools import ToolDescriptor
 
@@ -36,25 +37,29 @@ class RetryPattern:
         return self.match.casefold() in message.casefold()
 
 
+_Amount = Annotated[float, Bounds(ge=0)]
+
+
+def _as_patterns(patterns: Sequence[RetryPattern | str | int]) -> Sequence[RetryPattern]:
+    if all(isinstance(each, RetryPattern) for each in patterns):
+        return cast(Sequence[RetryPattern], patterns)
+    return [each if isinstance(each, RetryPattern) else RetryPattern(each) for each in patterns]
+
+
+@checked
 @attrs.frozen(kw_only=True)
 class RetryConfig:
     """How retries are paced. Times are in seconds."""
 
-    max_attempts: int = 3
-    initial_delay: float = 1.0
-    max_delay: float = 30.0
-    backoff_multiplier: float = 2.0
-    jitter_factor: float = 0.1
-    max_retry_after: float = 120.0
+    max_attempts: Annotated[float, Bounds(ge=1)] = 3
+    """The first attempt counts."""
+    initial_delay: _Amount = 1.0
+    max_delay: _Amount = 30.0
+    backoff_multiplier: _Amount = 2.0
+    jitter_factor: _Amount = 0.1
+    max_retry_after: _Amount = 120.0
     """A server that asks for a longer wait than this is not tried again."""
-    patterns: Sequence[RetryPattern] = ()
-
-    def __attrs_post_init__(self) -> None:
-        for name in attrs.fields_dict(RetryConfig).keys() - {"patterns"}:
-            if type(value := getattr(self, name)) not in (int, float) or not value >= 0:
-                raise ConfigError(f"retry.{name} must be a number from 0 up, not {value!r}.")
-        if self.max_attempts < 1:
-            raise ConfigError("max_attempts counts the first attempt, so it is at least 1.")
+    patterns: Sequence[RetryPattern] = attrs.field(default=(), converter=_as_patterns)
 
     @classmethod
     def of(cls, setting: RetryConfig | bool | Mapping[str, Any] | None) -> RetryConfig:
@@ -66,10 +71,7 @@ class RetryConfig:
         if not isinstance(setting, Mapping):
             raise ConfigError("retry must be true, false, or a table such as { max_attempts = 5 }.")
         check_keys(setting, attrs.fields_dict(cls), "retry")
-        patterns = setting.get("patterns", [])
-        if not isinstance(patterns, list) or not all(type(p) in (str, int) for p in patterns):
-            raise ConfigError("retry.patterns must be a list of texts and HTTP statuses.")
-        return cls(**{**setting, "patterns": [RetryPattern(each) for each in patterns]})
+        return cls(**setting)
 
     @classmethod
     def disabled(cls) -> RetryConfig:

@@ -9,7 +9,17 @@ from typing import TypeAlias
 import attrs
 
 from koog.errors import ProviderUnavailable, ResponseError
-from koog.prompt import FinishReason, Message, MessagePart, Reasoning, Role, Text, ToolCall, Usage
+from koog.prompt import (
+    Citation,
+    FinishReason,
+    Message,
+    MessagePart,
+    Reasoning,
+    Role,
+    Text,
+    ToolCall,
+    Usage,
+)
 
 
 @attrs.frozen
@@ -45,7 +55,7 @@ class Finish:
     """The whole reply, from a provider whose parts hold more than deltas can carry."""
 
 
-StreamChunk: TypeAlias = TextDelta | ReasoningDelta | ToolCallDelta | Usage | Finish
+StreamChunk: TypeAlias = TextDelta | ReasoningDelta | ToolCallDelta | Citation | Usage | Finish
 """A `Usage` chunk is a running total, so it replaces any earlier one."""
 
 
@@ -72,6 +82,7 @@ class StreamAccumulator:
         self._text: list[str] = []
         self._reasoning: list[str] = []
         self._calls: list[_Call] = []
+        self._citations: list[Citation] = []
         self._usage: Usage | None = None
         self._finish: Finish | None = None
 
@@ -91,6 +102,8 @@ class StreamAccumulator:
             call = self._calls[chunk.index]
             call.id, call.name = call.id or chunk.id or "", call.name or chunk.name or ""
             call.pieces.append(chunk.arguments_delta or "")
+        elif isinstance(chunk, Citation):
+            self._citations.append(chunk)
         elif isinstance(chunk, Usage):
             if min(attrs.astuple(chunk)) < 0:
                 raise ResponseError(f"The stream reported a negative token count: {chunk}.")
@@ -130,6 +143,7 @@ class StreamAccumulator:
     def _assemble(self) -> Message:
         parts: list[MessagePart] = [Reasoning(self.reasoning)] if self.reasoning else []
         parts += [Text(self.text)] if self.text else []
+        parts += self._citations
         parts += [ToolCall.parse(c.id, c.name, c.arguments_json) for c in self.tool_calls]
         reason = self._finish.reason if self._finish else None
         return Message(Role.ASSISTANT, parts, reason, self._usage)
@@ -140,6 +154,7 @@ def chunks_of(reply: Message) -> Iterator[StreamChunk]:
     for part in reply.parts:
         if isinstance(part, Text | Reasoning) and part.text:
             yield TextDelta(part.text) if isinstance(part, Text) else ReasoningDelta(part.text)
+    yield from reply.citations
     for index, call in enumerate(reply.tool_calls):
         yield ToolCallDelta(index, call.id, call.tool, json.dumps(call.arguments))
     if reply.usage:

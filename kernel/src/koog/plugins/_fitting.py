@@ -19,6 +19,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 import attrs
 
+from koog._errors import ConfigError
 from koog._support import shorten
 
 _WORDS = {
@@ -133,12 +134,15 @@ def _fit_one_of(value: Any, members: tuple[Any, ...], from_table: FromTable) -> 
     if type(value) in members:
         return value
     converted = []
-    misfit = Misfit(value)
+    misfit: Exception = Misfit(value)
     for member in members:
         try:
             fitted = fit(value, member, from_table)
         except Misfit as error:
             misfit = misfit if error.value is value else error  # a part says more than the whole
+            continue
+        except ConfigError as error:  # from a table's own options, and another member may take it
+            misfit = error
             continue
         if fitted is value:
             return value

@@ -4,6 +4,7 @@ from koog.prompt._message import FinishReason, Message, Role, Usage
 from koog.prompt._pairing import exchanges, keep_last, pair_calls
 from koog.prompt._parts import (
     Attachment,
+    Citation,
     MessagePart,
     Opaque,
     ProviderData,
@@ -17,6 +18,7 @@ from koog.prompt._prompt import LLMParams, Prompt, PromptBuilder, Schema, ToolCh
 
 __all__ = [
     "Attachment",
+    "Citation",
     "FinishReason",
     "LLMParams",
     "Message",

@@ -11,7 +11,15 @@ import attrs
 from koog._errors import ConfigError, FormatError
 from koog._support import typed
 from koog.prompt._part_json import DAMAGE, field, part_from_json, part_to_json
-from koog.prompt._parts import Attachment, MessagePart, Text, ToolCall, ToolOutcome, ToolResult
+from koog.prompt._parts import (
+    Attachment,
+    Citation,
+    MessagePart,
+    Text,
+    ToolCall,
+    ToolOutcome,
+    ToolResult,
+)
 
 T = TypeVar("T")
 
@@ -43,6 +51,13 @@ class Usage:
     cached_input_tokens: int = attrs.field(default=0, validator=typed(int))
     cache_write_tokens: int = attrs.field(default=0, validator=typed(int))
     reasoning_tokens: int = attrs.field(default=0, validator=typed(int))
+    long_cache_write_tokens: int = attrs.field(default=0, validator=typed(int), kw_only=True)
+    """The part of `cache_write_tokens` that is kept for an hour, which costs more."""
+    web_searches: int = attrs.field(default=0, validator=typed(int), kw_only=True)
+    code_executions: int = attrs.field(default=0, validator=typed(int), kw_only=True)
+    """With `web_searches`, the uses of the provider's own tools."""
+    context_tokens: int = attrs.field(default=0, validator=typed(int), kw_only=True)
+    """How full the window is after a reply that took the provider several rounds. Else zero."""
 
     @property
     def total_tokens(self) -> int:
@@ -61,7 +76,20 @@ class Usage:
             self.cached_input_tokens + other.cached_input_tokens,
             self.cache_write_tokens + other.cache_write_tokens,
             self.reasoning_tokens + other.reasoning_tokens,
+            long_cache_write_tokens=self.long_cache_write_tokens + other.long_cache_write_tokens,
+            web_searches=self.web_searches + other.web_searches,
+            code_executions=self.code_executions + other.code_executions,
         )
+
+    def to_json(self) -> dict[str, int]:
+        """Return the five main counts, and any other that is not zero."""
+        counts = {name: getattr(self, name) for name in _COUNTS}
+        return {name: n for name, n in counts.items() if n or name in _COUNTS[:5]}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Usage:
+        """Read what `to_json` wrote. A count that is left out is zero."""
+        return cls(**{name: field(data, name, int, 0) for name in _COUNTS if name in data})
 
 
 _COUNTS = tuple(each.name for each in attrs.fields(Usage))
@@ -143,6 +171,11 @@ class Message:
         """The results that this message carries."""
         return tuple([part for part in self.parts if isinstance(part, ToolResult)])
 
+    @property
+    def citations(self) -> tuple[Citation, ...]:
+        """The sources that a provider's own tools gave for the text."""
+        return tuple([part for part in self.parts if isinstance(part, Citation)])
+
     def encoded(self, key: Hashable, encode: Callable[[Message], T]) -> T:
         """Return `encode(self)`, computed once for each `key`.
 
@@ -180,7 +213,7 @@ class Message:
                 data["role"],
                 [part_from_json(part) for part in field(data, "parts", list)],
                 field(data, "finish_reason", str, None),
-                None if usage is None else Usage(*[field(usage, name, int, 0) for name in _COUNTS]),
+                None if usage is None else Usage.from_json(usage),
                 field(data, "model", str, None),
                 tuple([cls.from_json(each) for each in field(data, "alternatives", list, ())]),
             )

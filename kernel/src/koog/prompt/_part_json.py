@@ -6,6 +6,7 @@ from typing import Any
 
 from koog.prompt._parts import (
     Attachment,
+    Citation,
     MessagePart,
     Opaque,
     ProviderData,
@@ -15,6 +16,8 @@ from koog.prompt._parts import (
     ToolOutcome,
     ToolResult,
 )
+
+_CITATION = {"url": str, "title": str, "quote": str, "start": int, "end": int}
 
 
 def part_to_json(part: MessagePart) -> dict[str, Any]:
@@ -42,6 +45,9 @@ def part_to_json(part: MessagePart) -> dict[str, Any]:
                 data["data"] = base64.b64encode(part.data).decode()
             if part.name is not None:
                 data["name"] = part.name
+        case Citation():
+            known = {name: getattr(part, name) for name in _CITATION}
+            data = {"type": "citation", **{k: v for k, v in known.items() if v is not None}}
         case Opaque():
             data = {"type": "opaque"}
     if held := part.provider_data:
@@ -84,6 +90,9 @@ def part_from_json(data: Mapping[str, Any]) -> MessagePart:
                 field(data, "name", str, None),
                 provider_data=held,
             )
+        case "citation":
+            known = {name: field(data, name, kind, None) for name, kind in _CITATION.items()}
+            return Citation(**known, provider_data=held)
         case "opaque":
             return Opaque(provider_data=held)
     raise ValueError(f"unknown part type {data['type']!r}")

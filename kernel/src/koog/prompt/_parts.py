@@ -17,12 +17,21 @@ from koog._support import require, shorten, typed
 MAX_NESTING = 100
 
 
+def _portable(value: Any) -> Any:
+    """Python reads NaN and Infinity in a reply, but they are not JSON, so none may be sent back."""
+    if isinstance(value, dict):
+        return {key: _portable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_portable(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
 @attrs.frozen
 class ProviderData:
     """JSON that only its issuer understands, such as a thinking signature."""
 
     provider: str = attrs.field(validator=typed(str))
-    data: Mapping[str, Any] = attrs.field(validator=typed(dict))
+    data: Mapping[str, Any] = attrs.field(converter=_portable, validator=typed(dict))
 
 
 @attrs.frozen
@@ -52,6 +61,19 @@ class Reasoning(_Part):
 @attrs.frozen
 class Opaque(_Part):
     """A block that Koog does not interpret. Only the provider that sent it sees it again."""
+
+
+@attrs.frozen
+class Citation(Opaque):
+    """A source for the reply's text. To a client that does not know citations, it is opaque."""
+
+    url: str | None = attrs.field(default=None, validator=typed(str | None))
+    title: str | None = attrs.field(default=None, validator=typed(str | None))
+    quote: str | None = attrs.field(default=None, validator=typed(str | None))
+    """The source's own words."""
+    start: int | None = attrs.field(default=None, validator=typed(int | None))
+    end: int | None = attrs.field(default=None, validator=typed(int | None))
+    """`message.text[start:end]` is what the source supports."""
 
 
 def _lower(text: str) -> str:
@@ -115,6 +137,8 @@ class ToolCall(_Part):
             value = arguments
             if isinstance(value, str):
                 value = json.loads(value) if value.strip() else None
+            if isinstance(value, str) and value.lstrip().startswith("{"):  # encoded twice
+                value = json.loads(value)
             if value is None:
                 value = {}
             if not isinstance(value, dict):

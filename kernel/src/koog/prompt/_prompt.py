@@ -74,6 +74,12 @@ class LLMParams:
     schema: Schema | None = None
     tool_choice: ToolChoice | None = attrs.field(default=None, converter=_as_choice)
     user: str | None = None
+    effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
+    """How hard the model should think. Each provider sends the nearest that the model takes."""
+    cache: Literal["5m", "1h"] | None = None
+    """Have the provider keep the prompt for about this long, where that must be asked for."""
+    provider_tools: tuple[str, ...] = attrs.field(default=(), converter=_as_strings)
+    """The provider's own tools that the model may use: `"web_search"`, `"code_execution"`."""
     additional_properties: Mapping[str, Any] = attrs.field(factory=dict)
     """Fields added to the request body as they are."""
 

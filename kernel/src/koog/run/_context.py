@@ -302,8 +302,10 @@ class RunContext(ToolContext):
         else:
             client, model = resolve_model(model, client)
         tools = setup.tools.descriptors() if names is None else self._describe(names)
-        if names is not None and not tools and prompt.params.tool_choice:
-            prompt = attrs.evolve(prompt, params=attrs.evolve(prompt.params, tool_choice=None))
+        params = prompt.params
+        if names is not None and not tools and (params.tool_choice or params.provider_tools):
+            params = attrs.evolve(params, tool_choice=None, provider_tools=())
+            prompt = attrs.evolve(prompt, params=params)
         calls = self._scope.run.calls
         return await calls.model(self._scope, prompt, model, tools, client, aside=aside)
 

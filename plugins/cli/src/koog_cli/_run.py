@@ -144,7 +144,7 @@ def _report(result: TurnResult[str]) -> dict[str, Any]:
             {"id": each.id, "tool": each.tool, "outcome": each.outcome, "output": each.output}
             for each in result.tool_results
         ],
-        "usage": attrs.asdict(result.usage),
+        "usage": result.usage.to_json(),
     }
 
 

@@ -117,7 +117,7 @@ def _as_json(session: Session) -> dict[str, Any]:
         "status": session.status,
         "error": session.error,
         "metadata": dict(session.metadata),
-        "usage": attrs.asdict(session.usage),
+        "usage": session.usage.to_json(),
         "pending": [attrs.asdict(call) for call in session.pending],
         "messages": [message.to_json() for message in session.messages],
     }

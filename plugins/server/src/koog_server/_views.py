@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import attrs
-
 import koog.errors as errors
 import koog.run as events
 from koog import Attachment, Message, Session, ToolCall, ToolResult, TurnEvent, TurnResult
@@ -58,7 +56,7 @@ def show_session(session: Session, caller: Caller) -> View:
         "title": session.title,
         "output": session.answer.text if session.answer else None,
         "pending": to_json(session.pending),
-        "usage": attrs.asdict(session.usage),
+        "usage": session.usage.to_json(),
         "messages": [_show_message(each) for each in session.messages if each.role != "system"],
     }
 
