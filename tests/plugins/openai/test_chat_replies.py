@@ -11,7 +11,7 @@ from koog.errors import (
     ResponseError,
 )
 from support.openai_wire import HELLO, client_for, completion, delta, end, streamed
-from support.wire import sse
+from support.wire import Reply, sse
 
 QUICK = {"initial_delay": 0}
 
@@ -191,3 +191,23 @@ async def test_reasoning_goes_back_whole_to_its_issuer_alone(wire, provider, pie
         await client.execute(prompt, client.model("m"))
     assert wire.requests[1].json["messages"][1][next(iter(pieces[0]))] == replayed
     assert b"secret" not in wire.requests[2].content
+
+
+def slowly(*frames):
+    pieces = [each for piece in sse(*frames).body for each in (piece, 0.02)]
+    return Reply(tuple(pieces), headers={"content-type": "text/event-stream"})
+
+
+@pytest.mark.parametrize(
+    "empty",
+    [delta(), delta(role="assistant", content="", tool_calls=None), {"choices": [], "usage": None}],
+)
+async def test_a_stream_of_empty_chunks_times_out(wire, empty):
+    wire.add(slowly(*[empty] * 100, delta(content="late"), *end()))
+    with pytest.raises(ProviderUnavailable, match="keep-alives|Timeout"):
+        await streamed(client_for(wire, timeout=0.2))
+
+
+async def test_a_long_stream_of_reasoning_is_not_taken_for_keep_alives(wire):
+    wire.add(slowly(*[delta(content="", reasoning="hm")] * 40, delta(content="Hi"), *end()))
+    assert (await streamed(client_for(wire, timeout=0.5))).text == "Hi"

@@ -33,7 +33,7 @@ from koog_openai._chat_request import chat_encoder
 from koog_openai._chat_stream import ChatStream
 from koog_openai._generations import family_of, fit_params
 from koog_openai._quirks import Quirks
-from koog_openai._reading import Failure, Origin
+from koog_openai._reading import Failure, Origin, is_keep_alive
 from koog_openai._responses_reply import decode_response
 from koog_openai._responses_request import responses_encoder
 from koog_openai._responses_stream import ResponsesStream
@@ -87,6 +87,7 @@ class OpenAiCompatibleClient(LLMClient):
             headers=headers,
             timeout=timeout,
             transport=transport,
+            is_keep_alive=is_keep_alive,
         )
         self._is_openais_own = _routing.is_openais_own(self._endpoint.base_url)
 

@@ -76,3 +76,22 @@ def _count(counts: Mapping[str, Any], *names: str) -> int:
                 raise ValueError(f"{name} is {count}")
             return int(count)
     return 0
+
+
+def is_keep_alive(frame: Any) -> bool:
+    """Whether a frame of either API's stream carries nothing."""
+    if not isinstance(frame, dict):
+        return False
+    choices = frame.get("choices")
+    if not isinstance(choices, list):
+        return not frame or frame.get("type") in ("ping", "keepalive", "heartbeat")
+    for choice in choices:
+        try:
+            delta = choice.get("delta") or {}
+            if delta.get("content") or choice.get("finish_reason"):
+                return False
+        except AttributeError:
+            return False  # the decoder says what is wrong with it
+        if any(value for name, value in delta.items() if name != "role"):
+            return False
+    return not frame.get("usage")
