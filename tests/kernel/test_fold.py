@@ -4,6 +4,7 @@ import ast
 import asyncio
 import copy
 import random
+import sys
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,7 @@ from koog import (
     Answer,
     Deny,
     Interceptor,
+    Limits,
     Message,
     RunHandle,
     ToolCall,
@@ -338,3 +340,57 @@ async def test_a_plugin_records_and_reads_its_own_entries(make):
     assert await agent.sessions.records("s", "acme:rating", after=first.seq) == [second]
     with pytest.raises(errors.ConfigError, match="plugin:type"):
         await agent.sessions.record("s", "run.end", {})
+
+
+async def test_a_resume_does_not_set_metadata_back(make):
+    def mark(context: ToolContext):
+        context.set_metadata({"stage": "paid"})
+
+    async def node(session, value):
+        session.set_metadata({"stage": "new", "flag": 1})
+        session.set_metadata({"flag": True})
+        await session.call_tool("mark")
+        return (await session.call_tool("pay")).output
+
+    agent = make(strategy=line(node=node), tools=[mark, pay])
+    await pause_and_resume(agent)
+    metadata = (await agent.session("s")).metadata
+    assert metadata["stage"] == "paid"
+    assert metadata["flag"] is True
+
+
+async def test_downtime_is_not_counted_when_an_interceptor_records_on_resume(make):
+    class Noting(Interceptor):
+        async def run(self, request, proceed):
+            if request.resumed:
+                request.context.record("acme:resumed", {})
+            return await proceed(request)
+
+    script = [ToolCall("p", "pay", {})] * 2 + ["ok"]
+    agent = make(script, tools=[pay], interceptors=[Noting()], limits=Limits(seconds=60))
+    with pytest.raises(errors.RunPaused):
+        await agent.run("go", session="first")
+    crashed = (await agent.sessions.entries("first"))[:2]
+    claim = await agent.sessions.store.claim("s")
+    await claim.append([entry._replace(time=entry.time - 3600) for entry in crashed])
+    await claim.release()
+    with pytest.raises(errors.RunPaused):
+        await agent.resume("s")
+    state = State("s")
+    state.apply_stored(decode("s", entry) for entry in await agent.sessions.entries("s"))
+    assert state.current.seconds < 60
+
+
+async def test_plain_tools_record_from_their_threads_at_once(make):
+    def chatty(context: ToolContext):
+        for number in range(500):
+            context.record("acme:note", {"number": number})
+
+    agent = make([[ToolCall(id, "chatty", {}) for id in "abcd"], "ok"], tools=[chatty])
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        await agent.run("go", session="s")
+    finally:
+        sys.setswitchinterval(interval)
+    assert len(await agent.sessions.records("s", "acme:note")) == 2000

@@ -78,7 +78,12 @@ class NodeReached(Change):
 
 
 @attrs.frozen
-class ModelReplied(Change):
+class Effect(Change):
+    """Finished work. A resumed run finds it by its path, and does not do it again."""
+
+
+@attrs.frozen
+class ModelReplied(Effect):
     TYPE = "model"
 
     message: Message
@@ -103,7 +108,7 @@ class ReplyDiscarded(Change):
 
 
 @attrs.frozen
-class ToolRequested(Change):
+class ToolRequested(Effect):
     """A node made a call that no reply holds."""
 
     TYPE = "tool.call"
@@ -143,7 +148,7 @@ class ToolStarted(Change):
 
 
 @attrs.frozen
-class ToolFinished(Change):
+class ToolFinished(Effect):
     TYPE = "tool.result"
 
     result: ToolResult
@@ -161,7 +166,7 @@ class ToolClosed(Change):
 
 
 @attrs.frozen
-class StepTaken(Change):
+class StepTaken(Effect):
     TYPE = "step"
 
     name: str
@@ -194,7 +199,7 @@ class EffectFailed(Change):
 
 
 @attrs.frozen
-class MessageAdded(Change):
+class MessageAdded(Effect):
     TYPE = "message"
 
     message: Message | None = None
@@ -203,7 +208,7 @@ class MessageAdded(Change):
 
 
 @attrs.frozen
-class MessagesReplaced(Change):
+class MessagesReplaced(Effect):
     TYPE = "replace"
 
     messages: tuple[int | Message, ...]
@@ -244,7 +249,7 @@ class Redirected(Change):
 
 
 @attrs.frozen
-class PluginChange(Change):
+class PluginChange(Effect):
     """A plugin's own entry, which means nothing to the kernel."""
 
     type: str

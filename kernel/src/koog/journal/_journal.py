@@ -41,9 +41,10 @@ class Journal:
         self, change: Change, run: str = "", path: Path = ROOT, thread: str = ""
     ) -> TypedEntry:
         """Apply a change now. It is stored with the writer's next flush."""
-        entry = TypedEntry(self.state.seq + 1, run, path, thread, round(time.time(), 6), change)
-        self.state.apply(entry)
-        self.writer.add(entry)
+        with self.writer.lock:
+            entry = TypedEntry(self.state.seq + 1, run, path, thread, round(time.time(), 6), change)
+            self.state.apply(entry)
+            self.writer.add(entry)
         return entry
 
     async def adopt(self, entries: Sequence[Entry]) -> None:

@@ -13,7 +13,7 @@ The session's `State` takes no part in this. It always says what the whole journ
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from koog.errors import JournalMismatch
@@ -26,20 +26,10 @@ from koog.journal._run_record import RunRecord
 from koog.journal._state import State
 from koog.journal._transcript import Transcript
 from koog.journal._typed import TypedEntry
+from koog.journal._values import differing
 from koog.prompt import Message, Usage
 
 C = TypeVar("C", bound=Change)
-
-# The entries that stand for finished work at their path.
-_EFFECTS = (
-    changes.ModelReplied,
-    changes.ToolRequested,
-    changes.ToolFinished,
-    changes.StepTaken,
-    changes.MessageAdded,
-    changes.MessagesReplaced,
-    changes.PluginChange,
-)
 
 
 class _Backlog:
@@ -79,6 +69,7 @@ class Replay:
         """By thread."""
         self._accounts = _Backlog()
         """What changes `metadata` and `usage`."""
+        self._metadata_set: defaultdict[Path, deque[changes.MetadataSet]] = defaultdict(deque)
         self._interceptors: defaultdict[Path, set[Path]] = defaultdict(set)
         """Those that did some work, by the place that they wrapped."""
         self._strangers: dict[Path, set[Path]] = {}
@@ -96,8 +87,10 @@ class Replay:
             if entry.run != run.id:
                 continue
             # An interceptor around the whole run is entered again, so earlier effects count too.
-            if isinstance(entry.change, _EFFECTS):
+            if isinstance(entry.change, changes.Effect):
                 replay._note_effect(entry)
+            if isinstance(entry.change, changes.MetadataSet):
+                replay._metadata_set[entry.path].append(entry.change)
             if entry.seq > checkpoint.seq:
                 replay._note_later_change(entry)
         return replay
@@ -129,6 +122,14 @@ class Replay:
         expected = recorded.popleft()
         if expected != path:
             raise mismatch(path.parent or "/", f"node {expected}", f"node {path}")
+        return True
+
+    def pass_metadata(self, path: Path, values: Mapping[str, Any]) -> bool:
+        """Say whether these values were set here before. Again, they could undo a later change."""
+        recorded = self._metadata_set.get(path)
+        if not recorded or differing(recorded[0].set, values):
+            return False
+        recorded.popleft()
         return True
 
     def catch_up(self, path: Path, transcript: Transcript) -> None:

@@ -16,7 +16,7 @@ from koog.journal import _changes as changes
 from koog.journal._codec import Change
 from koog.journal._decisions import Outcome, Ruling
 from koog.journal._edits import apply_edit, is_edit, messages_brought
-from koog.journal._path import Path, node_visit
+from koog.journal._path import Path, is_around_run, node_visit
 from koog.journal._run_record import RunRecord, as_message
 from koog.journal._session import TITLE_KEY, Charge, Session
 from koog.journal._status import SessionStatus
@@ -138,7 +138,9 @@ class State:
 
     def _pass_time(self, run: RunRecord, entry: TypedEntry) -> None:
         # A crashed run still counts as running, so the time before its resume must be left out.
+        # The `run` interceptors and the caller's metadata may be recorded before `run.resume`.
         ends_downtime = isinstance(entry.change, changes.RunResumed | changes.MetadataSet)
+        ends_downtime |= is_around_run(entry.path)
         if run.status is SessionStatus.RUNNING and not ends_downtime:
             run.seconds += max(entry.time - self.time, 0)
         self.time = entry.time

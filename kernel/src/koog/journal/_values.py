@@ -1,6 +1,7 @@
 """The stored form of a value that passes between nodes."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from koog.llm import ModerationResult
@@ -58,3 +59,16 @@ def load_value(data: Any, messages: Sequence[Message], input: object) -> Any:
         case "moderation":
             return from_json(held, ModerationResult)
     raise ValueError(f"unknown kind of value {key!r}")
+
+
+def differing(values: Mapping[str, Any], known: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the JSON values that `known` lacks. They are compared as text, since `1 == True`."""
+    return {
+        key: value
+        for key, value in values.items()
+        if key not in known or _as_text(known[key]) != _as_text(value)
+    }
+
+
+def _as_text(value: Any) -> str:
+    return json.dumps(value, sort_keys=True)

@@ -1,6 +1,7 @@
 """Getting entries into a store, in order and in batches."""
 
 import asyncio
+import threading
 from collections.abc import Sequence
 
 from koog._loops import uninterrupted
@@ -24,6 +25,8 @@ class Writer:
         self.session = check_session_id(session)
         self.is_holding = False
         """While set, nothing is written: a run is not admitted yet, or an edit is not done."""
+        self.lock = threading.Lock()
+        """Held to number and add an entry, since plain tools record theirs from threads."""
         self._claim: Claim | None = None
         self._unwritten: list[TypedEntry | Entry] = []
         self._added = 0
@@ -81,8 +84,9 @@ class Writer:
             await uninterrupted(self._close(self._claim))
 
     async def _write(self, claim: Claim) -> None:
-        batch = self._unwritten
-        self._unwritten = []
+        with self.lock:
+            batch = self._unwritten
+            self._unwritten = []
         try:
             await claim.append([e if isinstance(e, Entry) else encode(e) for e in batch])
             self._stored += len(batch)

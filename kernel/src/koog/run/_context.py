@@ -17,6 +17,7 @@ from koog.journal._path import ROOT, Path
 from koog.journal._run_record import as_message
 from koog.journal._transcript import as_messages
 from koog.journal._typed import plugin_change
+from koog.journal._values import differing
 from koog.llm import LLMClient, LLModel, resolve_model
 from koog.plugins import PluginHost
 from koog.prompt import (
@@ -147,10 +148,9 @@ class RunContext(ToolContext):
         require(values, Mapping, "Metadata")
         run = self._scope.run
         values = to_json(values)
+        new = differing(values, run.replay.metadata if run.replay.is_behind else run.state.metadata)
         run.replay.metadata.update(values)
-        known = run.state.metadata
-        new = {key: value for key, value in values.items() if known.get(key, self) != value}
-        if new:
+        if new and not run.replay.pass_metadata(self.path, values):
             self._scope.record(self.path, MetadataSet(new))
 
     def record(self, type: str, data: Mapping[str, Any]) -> None:

@@ -20,18 +20,7 @@ from koog.journal._run_record import RunRecord
 PASS_THROUGH = (RunInterrupted, StoreError, JournalMismatch)
 """These halt the run, and are never an effect's own outcome."""
 
-_PROGRESS = (
-    changes.NodeReached,
-    changes.ModelReplied,
-    changes.StepTaken,
-    changes.MessageAdded,
-    changes.MessagesReplaced,
-    changes.ToolRequested,
-    changes.ToolStarted,
-    changes.ToolPaused,
-    changes.ToolFinished,
-    changes.PluginChange,
-)
+_PROGRESS = (changes.Effect, changes.NodeReached, changes.ToolStarted, changes.ToolPaused)
 
 
 class Failures:
