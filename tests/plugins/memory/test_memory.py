@@ -292,11 +292,11 @@ async def test_an_agent_file_s_tools_and_interceptor_share_a_store(tmp_path, url
     [
         ({"owner": None}, "either owner"),
         ({"owner_from": "user"}, "either owner"),
-        ({"ownr": "me"}, "no option 'ownr'"),
+        ({"ownr": "me"}, "'ownr'.*Did you mean 'owner'"),
         ({"scope": "agent"}, "A scope is"),
         ({"concepts": ["name"]}, "Each concept is a table"),
         ({"concepts": [NAME, NAME]}, "keyword of its own"),
-        ({"limit": 0}, "above zero"),
+        ({"limit": 0}, "limit must be a whole number from 1"),
         ({"extract": "false"}, "true or false"),
     ],
 )

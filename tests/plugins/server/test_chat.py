@@ -83,6 +83,26 @@ async def test_what_cannot_be_honoured_is_refused(body):
     assert answer.status_code == 400
 
 
+@pytest.mark.parametrize(
+    ("schema", "cause"),
+    [
+        ("object", "must be of type object"),
+        ({"type": "nope"}, "'nope' is no type"),
+        ({"required": "a"}, "required cannot be"),
+        ({"oneOf": []}, "should be non-empty"),
+        ({"not": {"$ref": "#/nope"}}, "#/nope"),
+        ({"$dynamicRef": "#nope"}, "$dynamicRef"),
+    ],
+)
+async def test_a_malformed_schema_is_refused_before_the_model_is_asked(schema, cause):
+    shop = Shop()
+    wanted = {"type": "json_schema", "json_schema": {"schema": schema}}
+    answer = await ask(shop.agent, user("hi"), response_format=wanted)
+    assert answer.status_code == 400
+    assert cause in answer.json()["error"]["message"]
+    assert not shop.model.requests
+
+
 async def test_a_failure_is_not_retried_and_a_stream_does_not_pass_for_done():
     plain = await ask(Shop().agent, user("crash"))
     assert (plain.status_code, plain.headers["x-should-retry"]) == (500, "false")

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping
-from typing import Any, Unpack, cast
+from ipaddress import IPv4Address, IPv6Address
+from typing import Annotated, Any, Unpack, cast
 
 from a2a.server.agent_execution import AgentExecutor
 from a2a.server.request_handlers import RequestHandler
@@ -19,6 +20,7 @@ from starlette.types import Receive, Scope, Send
 
 from koog import AIAgent, ConfigError, PluginHost
 from koog.journal import MemoryStore
+from koog.plugins import Bounds
 from koog_a2a._agent_handler import AgentHandler
 from koog_a2a._card import make_card, served_at
 from koog_a2a._executor_handler import ExecutorHandler
@@ -138,19 +140,19 @@ def create(
     host: PluginHost,
     *,
     agent: AIAgent,
-    address: str = "127.0.0.1",
+    address: str | IPv4Address | IPv6Address = "127.0.0.1",
     port: int = 8000,
     url: str | None = None,
-    push_hosts: Iterable[str] | None = None,
+    push_hosts: str | Iterable[Any] | None = None,
     token: str | Mapping[str, str] | None = None,
     deps: Any = None,
     authenticate: Any = None,
-    allowed_hosts: Iterable[str] | None = None,
-    allowed_origins: Iterable[str] | None = None,
+    allowed_hosts: str | Iterable[object] | None = None,
+    allowed_origins: str | Iterable[object] | None = None,
     max_body: int | None = None,
     max_values: int | None = None,
     max_depth: int | None = None,
-    max_runs: int | None = None,
+    max_runs: Annotated[int, Bounds(ge=1)] | None = None,
     drain_seconds: float | None = None,
 ) -> Listener:
     """Make the server for `koog serve`. A function may be named as `"module:attribute"`."""
@@ -163,4 +165,4 @@ def create(
     options |= {"max_runs": max_runs, "drain_seconds": drain_seconds}
     given = {name: value for name, value in options.items() if value is not None}
     server = A2AServer(agent, url=url, push_hosts=push_hosts, token=token, **given)
-    return server.listener(address, port)
+    return server.listener(str(address), port)

@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Annotated, Any
 
 from a2a.types import AgentCard, Message, Task, TaskState
 
@@ -22,6 +22,7 @@ from koog import (
     ToolOutput,
     ToolSource,
 )
+from koog.plugins import Bounds
 from koog.tools import Approval, UserRequest
 from koog_a2a._client import A2AClient
 from koog_a2a._errors import A2AError
@@ -154,7 +155,7 @@ def _description_of(card: AgentCard) -> str:
 def create(
     host: PluginHost,
     *,
-    url: str,
+    url: object,  # text or a URL object, which the client reads and judges
     name: str | None = None,
     description: str | None = None,
     token: str | None = None,
@@ -162,15 +163,13 @@ def create(
     headers: Mapping[str, str] | None = None,
     needs_approval: bool = False,
     idempotent: bool = False,
-    timeout: float = 600,
+    timeout: Annotated[float, Bounds(gt=0)] = 600,
 ) -> RemoteAgent:
     """Make the tool for `use = "a2a"`. `token_env` names the variable that holds the token."""
     if token_env is not None and not (token := os.environ.get(token_env)):
         raise ConfigError("The variable that token_env names is not set. Set it to the token.")
-    if type(needs_approval) is not bool or type(idempotent) is not bool:
-        raise ConfigError("needs_approval and idempotent are true or false, without quotes.")
     return RemoteAgent(
-        A2AClient(url, token=token, headers=headers, timeout=timeout),
+        A2AClient(str(url), token=token, headers=headers, timeout=timeout),
         name=name,
         description=description,
         needs_approval=needs_approval,

@@ -106,7 +106,11 @@ class AskUser(Tool):
                 publish(UserRequestFinished(_QUESTION, outcome))
 
 
-def create(host: PluginHost, sink: str | None = None, responder: str | None = None) -> list[Tool]:
+def create(
+    host: PluginHost,
+    sink: str | Callable[[str], object] | None = None,
+    responder: str | Callable[[str], object] | None = None,
+) -> list[Tool]:
     def find(reference: Any) -> Any:
         is_reference = isinstance(reference, str) and ":" in reference
         return host.resolve("tools", reference) if is_reference else reference

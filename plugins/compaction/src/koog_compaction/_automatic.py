@@ -1,12 +1,14 @@
 """Compacting when the window is nearly full, or when the provider says that it is."""
 
 from collections.abc import Sequence
+from typing import Annotated
 
 import attrs
 
 from koog import ConfigError, Interceptor, Message, Role, get_logger
 from koog.errors import ContextOverflow, ModelError
 from koog.journal import estimate_tokens
+from koog.plugins import Bounds, checked
 from koog.prompt import exchanges, pair_calls
 from koog.run import ModelRequest, Proceed
 from koog_compaction._compact import compact_in_run
@@ -24,6 +26,7 @@ _WORTH_IT = 0.1
 """The least part of a request that a compaction must take out."""
 
 
+@checked
 class Compaction(Interceptor):
     """Compacts the transcript before a request that would nearly fill the context window.
 
@@ -42,17 +45,13 @@ class Compaction(Interceptor):
         compression: HistoryCompression = KEEP_LAST,
         *,
         threshold: float = THRESHOLD,
-        window: int | None = None,
+        window: Annotated[int, Bounds(ge=1)] | None = None,
         compressor: HistoryCompressor | None = None,
     ) -> None:
-        if not isinstance(compression, HistoryCompression):
-            raise ConfigError(f"Compaction takes a HistoryCompression first, not {compression!r}.")
-        if type(threshold) not in (int, float) or not 0 < threshold <= 1:
+        if not 0 < threshold <= 1:
             raise ConfigError(
                 f"threshold is a share of the window, such as 0.8, not {threshold!r}."
             )
-        if window is not None and (type(window) is not int or window < 1):
-            raise ConfigError(f"window must be a whole number of tokens, not {window!r}.")
         self._compression, self._threshold, self._window = compression, threshold, window
         self._compressor = compressor or HistoryCompressor()
 

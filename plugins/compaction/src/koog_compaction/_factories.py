@@ -1,7 +1,10 @@
 """What the names in an agent file stand for."""
 
-from koog import ConfigError, PluginHost
+from typing import Annotated
+
+from koog import ConfigError, LLModel, PluginHost
 from koog.graph import Node
+from koog.plugins import Bounds
 from koog_compaction._automatic import KEEP_LAST, THRESHOLD, Compaction
 from koog_compaction._compact import compact_node
 from koog_compaction._compressor import INSTRUCTIONS, HistoryCompressor
@@ -11,11 +14,11 @@ from koog_compaction._selection import HistoryCompression
 def interceptor(
     host: PluginHost,
     threshold: float = THRESHOLD,
-    window: int | None = None,
+    window: Annotated[int, Bounds(ge=1)] | None = None,
     keep_last: int | None = None,
     summarize_last: int | None = None,
     chunked: int | None = None,
-    model: str | None = None,
+    model: str | LLModel | None = None,
     instructions: str = INSTRUCTIONS,
 ) -> Compaction:
     return Compaction(
@@ -31,7 +34,7 @@ def node(
     keep_last: int | None = None,
     summarize_last: int | None = None,
     chunked: int | None = None,
-    model: str | None = None,
+    model: str | LLModel | None = None,
     instructions: str = INSTRUCTIONS,
 ) -> Node:
     return compact_node(

@@ -7,7 +7,8 @@ from typing import Any, Literal
 import attrs
 
 from koog import Interceptor, Message, PluginHost, Usage
-from koog.errors import ConfigError, LimitExceeded
+from koog.errors import LimitExceeded
+from koog.plugins import checked
 from koog.run import ModelRequest, Proceed, RunContext, RunRequest, TurnResult
 from koog_cost._cost import Cost, cost_of_charge
 from koog_cost._prices import Dollars, Prices, dollars_if_given, price_of, read_prices
@@ -23,6 +24,7 @@ class _Tally:
     lock: asyncio.Lock = attrs.Factory(asyncio.Lock)
 
 
+@checked
 class SpendingCap(Interceptor):
     """Starts no model call once a cap is reached, and raises `LimitExceeded` instead.
 
@@ -46,8 +48,6 @@ class SpendingCap(Interceptor):
         prices: Prices | None = None,
         unpriced: Literal["refuse", "allow"] = "refuse",
     ) -> None:
-        if unpriced not in ("refuse", "allow"):
-            raise ConfigError(f'unpriced is "refuse" or "allow", not {unpriced!r}.')
         caps = {"run": dollars_if_given(run), "session": dollars_if_given(session)}
         self._caps = {name: cap for name, cap in caps.items() if cap is not None}
         self._prices, self._is_strict = read_prices(prices), unpriced == "refuse"

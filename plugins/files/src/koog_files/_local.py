@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from koog import ConfigError, ToolError
+from koog.plugins import checked
 from koog_files._exclude import Exclusions
 from koog_files._filesystem import FileSystem, missing, not_a_file, outside
 
@@ -16,6 +17,7 @@ MAX_PATH_LENGTH = 4096
 PRIVATE = (".git", ".env", ".env.*")
 
 
+@checked
 class LocalFileSystem(FileSystem):
     """The UTF-8 files under `root`. Neither `..`, an absolute path nor a symlink leads out of it.
 
@@ -27,10 +29,6 @@ class LocalFileSystem(FileSystem):
     def __init__(
         self, root: str | os.PathLike[str] = ".", *, exclude: Sequence[str] = PRIVATE
     ) -> None:
-        if not isinstance(root, str | os.PathLike):
-            raise ConfigError(f"root is the path of a folder, in quotes, not {root!r}.")
-        if not isinstance(exclude, list | tuple) or not all(isinstance(x, str) for x in exclude):
-            raise ConfigError(f'exclude is a list of patterns, such as ["*.pem"], not {exclude!r}.')
         if not os.path.isdir(folder := os.path.expanduser(root)):
             raise ConfigError(f"The root {os.path.abspath(folder)} is not a folder. Create it.")
         self._root = Path(os.path.realpath(folder))

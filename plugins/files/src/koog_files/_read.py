@@ -3,16 +3,17 @@
 from itertools import islice
 
 from koog import ToolError
+from koog.plugins import checked
 from koog.tools import FunctionTool
 from koog_files._filesystem import FileSystem, is_source, walk
-from koog_files._text import MAX_OUTPUT, Page, check_bound, lines, read_text
+from koog_files._text import MAX_OUTPUT, MaxOutput, Page, lines, read_text
 
 
+@checked
 class ReadFileTool(FunctionTool[..., str]):
     """`read_file`: a file's text, whole or by line range, in at most `max_output` characters."""
 
-    def __init__(self, fs: FileSystem, *, max_output: int = MAX_OUTPUT) -> None:
-        check_bound(max_output)
+    def __init__(self, fs: FileSystem, *, max_output: MaxOutput = MAX_OUTPUT) -> None:
 
         def read_file(path: str, start_line: int = 1, end_line: int | None = None) -> str:
             """Read a file and return its text. Give only the path to read all of it.
@@ -42,11 +43,11 @@ class ReadFileTool(FunctionTool[..., str]):
         super().__init__(read_file, idempotent=True)
 
 
+@checked
 class ListDirectoryTool(FunctionTool[..., str]):
     """`list_directory`: the paths under a folder, the shallowest first, up to `max_output`."""
 
-    def __init__(self, fs: FileSystem, *, max_output: int = MAX_OUTPUT) -> None:
-        check_bound(max_output)
+    def __init__(self, fs: FileSystem, *, max_output: MaxOutput = MAX_OUTPUT) -> None:
 
         def list_directory(path: str = ".") -> str:
             """List the names of the files in a folder."""

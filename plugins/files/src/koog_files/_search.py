@@ -6,9 +6,10 @@ from collections.abc import Iterator
 import re2  # type: ignore[import-untyped]
 
 from koog import ToolError
+from koog.plugins import checked
 from koog.tools import FunctionTool
 from koog_files._filesystem import FileSystem, is_source, walk
-from koog_files._text import MAX_OUTPUT, Page, check_bound, lines, read_text
+from koog_files._text import MAX_OUTPUT, MaxOutput, Page, lines, read_text
 
 MAX_SECONDS = 10.0
 MAX_PATTERN_LENGTH = 10_000
@@ -17,11 +18,11 @@ _STEPS_AT_ONCE = 100_000_000  # characters times the size of the pattern: about 
 _SHOWN = 200
 
 
+@checked
 class RegexSearchTool(FunctionTool[..., str]):
     """`search_files`: the lines that match a pattern in RE2's syntax, up to `max_output`."""
 
-    def __init__(self, fs: FileSystem, *, max_output: int = MAX_OUTPUT) -> None:
-        check_bound(max_output)
+    def __init__(self, fs: FileSystem, *, max_output: MaxOutput = MAX_OUTPUT) -> None:
 
         def search_files(regex: str, path: str = ".") -> str:
             """Find which files under a folder have lines that match a regular expression."""

@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from typing import Annotated, TypeAlias
 
-from koog import ConfigError, ToolError
+from koog import ToolError
+from koog.plugins import Bounds
 from koog_files._filesystem import FileSystem
 
 MAX_OUTPUT = 20_000
+MaxOutput: TypeAlias = Annotated[int, Bounds(ge=100)]
 BOM = "\ufeff"
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
@@ -25,12 +28,6 @@ def read_text(fs: FileSystem, path: str) -> str:
 def lines(text: str) -> Iterator[str]:
     """Split where an editor does, one line at a time. `str.splitlines` also splits elsewhere."""
     return (found[0].removesuffix("\n") for found in _LINE.finditer(text))
-
-
-def check_bound(max_output: int) -> int:
-    if type(max_output) is not int or max_output < 100:
-        raise ConfigError(f"max_output is a number of characters, from 100 up, not {max_output!r}.")
-    return max_output
 
 
 class Page:

@@ -127,7 +127,7 @@ def create(
     servers: Sequence[str] | None = None,
     allow: Names = True,
     deny: Names = False,
-    needs_approval: Names = False,
+    needs_approval: NeedsApproval = False,
     idempotent: Names = False,
     sequential: Names = False,
     optional: bool | Sequence[str] = False,

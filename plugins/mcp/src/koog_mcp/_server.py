@@ -7,10 +7,12 @@ import importlib
 import math
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
+from ipaddress import IPv4Address, IPv6Address
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias, Unpack
 
 from koog import AIAgent, ConfigError, PluginHost, Tool, ToolSource
+from koog.plugins import Bounds, checked
 from koog_mcp._served import ServedAgent, ServedTools
 from koog_mcp._settings import MakeDeps, Settings
 
@@ -19,7 +21,10 @@ if TYPE_CHECKING:
     from koog_mcp._http import HttpApp
     from koog_server import Guard, GuardOptions
 
+_Seconds: TypeAlias = Annotated[float, Bounds(ge=0, lt=math.inf)]
 
+
+@checked
 class McpServer:
     """Serves tools, or an agent as one tool.
 
@@ -46,17 +51,9 @@ class McpServer:
         instructions: str | None = None,
         deps: MakeDeps | None = None,
         ask_client: bool = True,
-        max_calls: int = 1000,
-        drain_seconds: float = 25,
+        max_calls: Annotated[int, Bounds(ge=1)] = 1000,
+        drain_seconds: _Seconds = 25,
     ) -> None:
-        if deps is not None and not callable(deps):
-            raise ConfigError("deps is a function: lambda caller, metadata: ….")
-        if type(max_calls) is not int or max_calls < 1:
-            raise ConfigError(f"max_calls is a whole number above zero, not {max_calls!r}.")
-        if type(drain_seconds) not in (int, float) or not 0 <= drain_seconds < math.inf:
-            raise ConfigError(f"drain_seconds is a number of seconds, not {drain_seconds!r}.")
-        if type(ask_client) is not bool:
-            raise ConfigError(f"ask_client is true or false, not {ask_client!r}.")
         offer = ServedAgent(served) if isinstance(served, AIAgent) else ServedTools(served)
         self._settings = Settings(
             offer, name or offer.name, instructions, deps, ask_client, max_calls, drain_seconds
@@ -126,23 +123,21 @@ def create(
     host: PluginHost,
     *,
     agent: AIAgent,
-    address: str = "127.0.0.1",
+    address: str | IPv4Address | IPv6Address = "127.0.0.1",
     port: int | None = None,
     token: str | Mapping[str, str] | None = None,
     authenticate: Callable[..., Any] | str | None = None,
     deps: MakeDeps | str | None = None,
-    allowed_hosts: Iterable[str] = (),
-    allowed_origins: Iterable[str] = (),
-    expose: str = "agent",
+    allowed_hosts: str | Iterable[object] = (),
+    allowed_origins: str | Iterable[object] = (),
+    expose: Literal["agent", "tools"] = "agent",
     ask_client: bool = True,
-    max_calls: int = 1000,
+    max_calls: Annotated[int, Bounds(ge=1)] = 1000,
     max_body: int = 32 * 2**20,
     max_values: int = 250_000,
-    drain_seconds: float = 25,
+    drain_seconds: _Seconds = 25,
 ) -> object:
     """Make the server for `koog serve`. A function may be named as `"module:attribute"`."""
-    if expose not in ("agent", "tools"):
-        raise ConfigError(f'expose is "agent" or "tools", not {expose!r}.')
     if isinstance(authenticate, str):
         authenticate = host.resolve("protocols", authenticate)
     server = McpServer(
@@ -155,4 +150,4 @@ def create(
     guard: dict[str, Any] = {"token": token, "authenticate": authenticate}
     guard |= {"max_body": max_body, "max_values": max_values}
     guard |= {"allowed_hosts": allowed_hosts, "allowed_origins": allowed_origins}
-    return SimpleNamespace(serve=partial(server.serve, port=port, address=address, **guard))
+    return SimpleNamespace(serve=partial(server.serve, port=port, address=str(address), **guard))

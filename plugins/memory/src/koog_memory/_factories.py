@@ -2,21 +2,34 @@
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Annotated, Any, TypedDict, Unpack
 from weakref import WeakKeyDictionary
 
-from koog import PluginHost
+from koog import LLModel, PluginHost
 from koog.errors import ConfigError
 from koog.graph import Node
+from koog.plugins import Bounds
 from koog_memory._facts import Concept, MemoryScope, MemorySubject
 from koog_memory._interceptor import MemoryInterceptor
 from koog_memory._memory import DEFAULT_CONCEPTS, AgentMemory
-from koog_memory._provider import InMemoryProvider
+from koog_memory._provider import InMemoryProvider, Owner
 from koog_memory._tools import MemoryTools
 
 _providers: WeakKeyDictionary[PluginHost, dict[str, InMemoryProvider]] = WeakKeyDictionary()
+
+
+class _Options(TypedDict, total=False):
+    """What the interceptor, the tools and both nodes take."""
+
+    store: object  # a provider, or a URL as text or as an object
+    owner: Owner | Callable[[Any], Owner] | None
+    owner_from: str | None
+    concepts: Iterable[Any]  # `_concept` says what each must hold
+    subject: str | MemorySubject
+    scope: str | MemoryScope
+    model: str | LLModel | None
+    limit: Annotated[int, Bounds(ge=1)]
 
 
 def store(host: PluginHost, url: str) -> InMemoryProvider:
@@ -30,41 +43,32 @@ def _shared(host: PluginHost, url: str) -> InMemoryProvider:
 
 
 def interceptor(
-    host: PluginHost, recall: bool = True, extract: bool = True, **options: Any
+    host: PluginHost, recall: bool = True, extract: bool = True, **options: Unpack[_Options]
 ) -> MemoryInterceptor:
-    return MemoryInterceptor(_checked(host, options), recall=recall, extract=extract)
+    return MemoryInterceptor(_memory(host, **options), recall=recall, extract=extract)
 
 
-def tools(host: PluginHost, **options: Any) -> MemoryTools:
-    return MemoryTools(_checked(host, options))
+def tools(host: PluginHost, **options: Unpack[_Options]) -> MemoryTools:
+    return MemoryTools(_memory(host, **options))
 
 
-def recall_facts(host: PluginHost, **options: Any) -> Node:
-    return _checked(host, options).recall_node
+def recall_facts(host: PluginHost, **options: Unpack[_Options]) -> Node:
+    return _memory(host, **options).recall_node
 
 
-def extract_facts(host: PluginHost, **options: Any) -> Node:
-    return _checked(host, options).extract_node
-
-
-def _checked(host: PluginHost, options: Mapping[str, Any]) -> AgentMemory:
-    valid = [*inspect.signature(_memory).parameters][1:]
-    if unknown := options.keys() - valid:
-        raise ConfigError(
-            f"Memory has no option {min(unknown)!r}. Choose from: {', '.join(valid)}."
-        )
-    return _memory(host, **options)
+def extract_facts(host: PluginHost, **options: Unpack[_Options]) -> Node:
+    return _memory(host, **options).extract_node
 
 
 def _memory(
     host: PluginHost,
-    store: str | None = None,
-    owner: str | None = None,
+    store: object = None,
+    owner: Owner | Callable[[Any], Owner] | None = None,
     owner_from: str | None = None,
-    concepts: Sequence[Concept | Mapping[str, Any]] = DEFAULT_CONCEPTS,
-    subject: str = "user",
-    scope: str = "cross_product",
-    model: str | None = None,
+    concepts: Iterable[Concept | Mapping[str, Any]] = DEFAULT_CONCEPTS,
+    subject: str | MemorySubject = "user",
+    scope: str | MemoryScope = "cross_product",
+    model: str | LLModel | None = None,
     limit: int = 100,
 ) -> AgentMemory:
     if store is None or (owner is None) == (owner_from is None):
@@ -79,11 +83,12 @@ def _memory(
     known = getattr(MemorySubject, str(subject).upper(), None)
     # An agent file's tools, nodes and interceptor have only the URL by which to find each other.
     is_in_memory = str(store).lower() == "memory:"
+    where: Any = _shared(host, str(store)) if is_in_memory else store
     return AgentMemory(
-        _shared(host, store) if is_in_memory else store,
+        where,
         owner=from_deps if owner is None else owner,
         concepts=map(_concept, concepts),
-        subject=known if isinstance(known, MemorySubject) else MemorySubject(subject),
+        subject=known if isinstance(known, MemorySubject) else MemorySubject(str(subject)),
         scope=MemoryScope(*str(scope).split(":", 1)),
         model=model,
         limit=limit,

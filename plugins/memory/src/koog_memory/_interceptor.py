@@ -10,13 +10,15 @@ from typing import Any
 import attrs
 
 from koog import Interceptor, Message, Role, TurnResult, get_logger
-from koog.errors import ConfigError, ModelError
+from koog.errors import ModelError
+from koog.plugins import checked
 from koog.run import ModelRequest, Proceed, RunRequest
 from koog_memory._memory import AgentMemory, now
 
 _recalled: ContextVar[Mapping[object, str]] = ContextVar("recalled", default=MappingProxyType({}))
 
 
+@checked
 class MemoryInterceptor(Interceptor):
     """Shows the model the owner's facts, and learns new ones from what the user wrote.
 
@@ -30,10 +32,6 @@ class MemoryInterceptor(Interceptor):
     """
 
     def __init__(self, memory: AgentMemory, *, recall: bool = True, extract: bool = True) -> None:
-        if not isinstance(memory, AgentMemory):
-            raise ConfigError("Write MemoryInterceptor(AgentMemory(store, owner=…)).")
-        if not isinstance(recall, bool) or not isinstance(extract, bool):
-            raise ConfigError("recall and extract are true or false.")
         self._memory, self._recalls, self._extracts = memory, recall, extract
 
     async def run(

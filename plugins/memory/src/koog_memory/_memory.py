@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from koog import Message, NodeSession, PluginHost, RunContext, ToolContext, default_host
+from koog import LLModel, Message, NodeSession, PluginHost, RunContext, ToolContext, default_host
 from koog.errors import ConfigError
 from koog.graph import request_structured, value_text
 from koog_memory import _wording
@@ -54,7 +54,7 @@ class AgentMemory:
         concepts: Iterable[Concept] = DEFAULT_CONCEPTS,
         subject: MemorySubject = MemorySubject.USER,
         scope: MemoryScope = MemoryScope.CROSS_PRODUCT,
-        model: str | None = None,
+        model: str | LLModel | None = None,
         limit: int = 100,
         host: PluginHost | None = None,
     ) -> None:

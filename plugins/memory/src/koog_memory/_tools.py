@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
 from koog import Tool, ToolContext, ToolDescriptor, ToolError, ToolSource
-from koog.errors import ConfigError
+from koog.plugins import checked
 from koog_memory import _wording
 from koog_memory._memory import AgentMemory
 
@@ -29,12 +29,11 @@ class _MemoryTool(Tool):
         return await self._action(context, **arguments)
 
 
+@checked
 class MemoryTools(ToolSource):
     """`recall_facts`, `remember_fact` and `forget_fact`. The model cannot name the owner."""
 
     def __init__(self, memory: AgentMemory) -> None:
-        if not isinstance(memory, AgentMemory):
-            raise ConfigError("Write MemoryTools(AgentMemory(store, owner=…)).")
         concepts = memory._concepts
 
         async def recall_facts(context: ToolContext) -> str:

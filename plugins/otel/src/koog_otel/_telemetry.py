@@ -12,7 +12,6 @@ from opentelemetry.trace import Span, SpanKind, StatusCode
 
 from koog import (
     AgentStopped,
-    ConfigError,
     Interceptor,
     Message,
     PluginHost,
@@ -22,6 +21,7 @@ from koog import (
     TurnResult,
 )
 from koog.errors import ModelRefused, OutputTruncated
+from koog.plugins import checked
 from koog.run import ModelRequest, Proceed, RunRequest, ToolRequest
 from koog_otel import _attributes as attributes
 
@@ -29,6 +29,7 @@ from koog_otel import _attributes as attributes
 _traced: ContextVar[tuple[str, str] | None] = ContextVar("traced", default=None)
 
 
+@checked
 class Telemetry(Interceptor):
     """Makes a span for each run, model call and tool call. Put it first among the interceptors.
 
@@ -45,8 +46,6 @@ class Telemetry(Interceptor):
         tracer_provider: trace.TracerProvider | None = None,
         meter_provider: metrics.MeterProvider | None = None,
     ) -> None:
-        if not isinstance(content, bool):
-            raise ConfigError(f"content is true or false, not {content!r}.")
         self._content = content
         self._tracer = trace.get_tracer("koog", tracer_provider=tracer_provider)
         meter = metrics.get_meter("koog", meter_provider=meter_provider)

@@ -10,7 +10,7 @@ from collections import OrderedDict
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from concurrent.futures import Future
 from contextlib import aclosing, asynccontextmanager
-from typing import Any
+from typing import Annotated, Any
 
 import attrs
 
@@ -23,9 +23,9 @@ from koog.llm import (
     StreamAccumulator,
     StreamChunk,
 )
+from koog.plugins import Bounds, checked
 from koog.prompt import FinishReason, Message, Prompt, Usage
 from koog.tools import ToolDescriptor
-from koog_routing._checks import check_count, check_seconds
 
 _WHOLE = None, FinishReason.STOP, FinishReason.TOOL_CALLS
 
@@ -49,6 +49,7 @@ class _Replay(LLMClient):
         return self.reply
 
 
+@checked
 class CachingClient(DelegatingClient):
     """Answers a repeated request from memory. Concurrent identical requests share one call.
 
@@ -61,10 +62,14 @@ class CachingClient(DelegatingClient):
         ttl: The seconds for which a reply is kept. By default there is no limit.
     """
 
-    def __init__(self, inner: LLMClient, *, max_size: int = 1024, ttl: float | None = None) -> None:
+    def __init__(
+        self,
+        inner: LLMClient,
+        *,
+        max_size: Annotated[int, Bounds(ge=1)] = 1024,
+        ttl: Annotated[float, Bounds(gt=0)] | None = None,
+    ) -> None:
         super().__init__(inner)
-        check_count("max_size", max_size)
-        check_seconds("ttl", ttl)
         self._max_size, self._ttl = max_size, ttl or math.inf
         self._kept: OrderedDict[bytes, tuple[float, Message]] = OrderedDict()
         self._asked: dict[bytes, Future[Message | ProviderError | None]] = {}

@@ -55,5 +55,7 @@ class Fallback(Interceptor):
             request = request.replace(client=client, model=model)
 
 
-def fallback(host: PluginHost, models: str | Sequence[str]) -> Fallback:
+def fallback(
+    host: PluginHost, models: str | Sequence[str | LLModel | tuple[LLMClient, str | LLModel]]
+) -> Fallback:
     return Fallback(*models) if isinstance(models, list | tuple) else Fallback(str(models))

@@ -7,12 +7,13 @@ from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from concurrent.futures import Future
 from contextlib import aclosing, asynccontextmanager, nullcontext
+from typing import Annotated
 
 from koog.errors import ConfigError
 from koog.llm import DelegatingClient, LLMClient, LLModel, ModerationResult, StreamChunk
+from koog.plugins import Bounds, checked
 from koog.prompt import Message, Prompt
 from koog.tools import ToolDescriptor
-from koog_routing._checks import check_count, check_seconds
 
 
 class _Slots:
@@ -45,6 +46,7 @@ class _Slots:
             self._free += 1
 
 
+@checked
 class RateLimitedClient(DelegatingClient):
     """Makes requests wait their turn. The limits hold across every event loop in the process.
 
@@ -59,14 +61,11 @@ class RateLimitedClient(DelegatingClient):
         self,
         inner: LLMClient,
         *,
-        requests: int | None = None,
-        per: float = 60.0,
-        concurrency: int | None = None,
+        requests: Annotated[int, Bounds(ge=1)] | None = None,
+        per: Annotated[float, Bounds(gt=0)] = 60.0,
+        concurrency: Annotated[int, Bounds(ge=1)] | None = None,
     ) -> None:
         super().__init__(inner)
-        check_count("requests", requests)
-        check_count("concurrency", concurrency)
-        check_seconds("per", per)
         if not (requests or concurrency):
             raise ConfigError("RateLimitedClient needs requests=, concurrency= or both.")
         self._slots = _Slots(concurrency) if concurrency else nullcontext()

@@ -8,6 +8,7 @@ from koog import Interceptor, LLMClient, LLModel, Message, NodeSession, PluginHo
 from koog.errors import ConfigError, ModelRefused
 from koog.graph import Node, value_text
 from koog.llm import ModerationResult, resolve_model
+from koog.plugins import checked
 from koog.run import ModelRequest, Proceed, RunContext, RunRequest, TurnResult
 
 _MODEL = "openai:omni-moderation-latest"
@@ -21,6 +22,7 @@ class ContentFlagged(ModelRefused):
         self.verdict = verdict or ModerationResult(True)
 
 
+@checked
 class Moderation(Interceptor):
     """Raises `ContentFlagged` for harmful input or replies, before they are stored.
 
@@ -41,10 +43,8 @@ class Moderation(Interceptor):
         input: bool = True,
         output: bool = True,
     ) -> None:
-        if not (isinstance(input, bool) and isinstance(output, bool) and (input or output)):
-            raise ConfigError(
-                "Moderation's input and output are true or false, and not both false."
-            )
+        if not (input or output):
+            raise ConfigError("Moderation's input and output cannot both be false.")
         self._model, self._client, self._input, self._output = model, client, input, output
 
     async def run(
@@ -67,7 +67,7 @@ class Moderation(Interceptor):
 
 
 def moderation(
-    host: PluginHost, model: str = _MODEL, input: bool = True, output: bool = True
+    host: PluginHost, model: str | LLModel = _MODEL, input: bool = True, output: bool = True
 ) -> Moderation:
     return Moderation(model, input=input, output=output)
 

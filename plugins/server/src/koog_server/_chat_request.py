@@ -81,6 +81,8 @@ def read_format(body: Mapping[str, Any]) -> StructuredSchema[Any] | None:
                     "A schema may not use pattern or patternProperties here. "
                     "Check that on your side."
                 )
+            if isinstance(value.get("$dynamicRef"), str):  # a broken one shows only after the run
+                raise bad_request("A schema may not use $dynamicRef here. Use $ref.")
             unread += value.values()
         elif isinstance(value, list):
             unread += value

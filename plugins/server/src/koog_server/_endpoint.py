@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Mapping
 from typing import Any, Unpack
 
 import attrs
@@ -13,16 +13,17 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from koog import AIAgent, PluginHost
+from koog.plugins import checked
 from koog_server._bodies import MESSAGE, read_json
 from koog_server._caller import Caller
 from koog_server._chat import Chat
-from koog_server._guard import MAX_BODY, Authenticate, GuardOptions
-from koog_server._listen import Listener
+from koog_server._guard import MAX_BODY, Authenticate, Count, Depth, GuardOptions, Names
+from koog_server._listen import Address, Listener, Port
 from koog_server._openapi import describe
 from koog_server._refusal import Refusal
 from koog_server._responses import EventStream, Json, frame
 from koog_server._routes import Routes
-from koog_server._runner import MakeDeps, Runner
+from koog_server._runner import MakeDeps, Runner, Seconds
 from koog_server._service import Service
 from koog_server._shape import MAX_DEPTH, MAX_VALUES, ShapeCheck
 
@@ -37,6 +38,7 @@ class AgentResponse:
     body: Mapping[str, Any]
 
 
+@checked
 class AgentEndpoint(Service):
     """An ASGI application that serves an agent: messages, sessions, and OpenAI's chat API.
 
@@ -53,8 +55,8 @@ class AgentEndpoint(Service):
         agent: AIAgent,
         *,
         deps: MakeDeps | None = None,
-        max_runs: int = 1000,
-        drain_seconds: float = 25,
+        max_runs: Count = 1000,
+        drain_seconds: Seconds = 25,
         **guard: Unpack[GuardOptions],
     ) -> None:
         runner = Runner(agent, "http", deps=deps, max_runs=max_runs, drain_seconds=drain_seconds)
@@ -118,18 +120,18 @@ def create(
     host: PluginHost,
     *,
     agent: AIAgent,
-    address: str = "127.0.0.1",
-    port: int = 8000,
+    address: Address = "127.0.0.1",
+    port: Port = 8000,
     token: str | Mapping[str, str] | None = None,
     authenticate: Authenticate | str | None = None,
     deps: MakeDeps | str | None = None,
-    allowed_hosts: Iterable[str] = (),
-    allowed_origins: Iterable[str] = (),
-    max_body: int = MAX_BODY,
-    max_values: int = MAX_VALUES,
-    max_depth: int = MAX_DEPTH,
-    max_runs: int = 1000,
-    drain_seconds: float = 25,
+    allowed_hosts: Names = (),
+    allowed_origins: Names = (),
+    max_body: Count = MAX_BODY,
+    max_values: Count = MAX_VALUES,
+    max_depth: Depth = MAX_DEPTH,
+    max_runs: Count = 1000,
+    drain_seconds: Seconds = 25,
 ) -> Listener:
     """Make the server for `koog serve`. A function may be named as `"module:attribute"`."""
     make = host.resolve("protocols", deps) if isinstance(deps, str) else deps
@@ -148,4 +150,4 @@ def create(
         max_values=max_values,
         max_depth=max_depth,
     )
-    return endpoint.listener(address, port)
+    return endpoint.listener(str(address), port)

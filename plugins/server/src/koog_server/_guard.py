@@ -7,7 +7,7 @@ import inspect
 import ipaddress
 import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from typing import Any, TypeAlias, TypedDict
+from typing import Annotated, Any, TypeAlias, TypedDict
 
 from starlette.concurrency import run_in_threadpool
 from starlette.middleware.cors import CORSMiddleware
@@ -15,12 +15,17 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from koog import ConfigError
+from koog.plugins import Bounds, checked
 from koog_server._caller import SCOPE_KEY, Caller
 from koog_server._log import log_failure
 from koog_server._refusal import Refusal
 from koog_server._shape import MAX_DEPTH, MAX_VALUES, ShapeCheck
 
 Authenticate: TypeAlias = Callable[[HTTPConnection], str | Awaitable[str | None] | None]
+Count: TypeAlias = Annotated[int, Bounds(ge=1)]
+Depth: TypeAlias = Annotated[int, Bounds(ge=1, le=MAX_DEPTH)]
+Names: TypeAlias = str | Iterable[object]
+"""One name or several. Each is read with `str`, so an address or a URL object will do."""
 
 MAX_BODY = 32 * 2**20
 
@@ -34,13 +39,14 @@ class GuardOptions(TypedDict, total=False):
 
     token: str | Mapping[str, str] | None
     authenticate: Authenticate | None
-    allowed_hosts: Iterable[str]
-    allowed_origins: Iterable[str]
-    max_body: int
-    max_values: int
-    max_depth: int
+    allowed_hosts: Names
+    allowed_origins: Names
+    max_body: Count
+    max_values: Count
+    max_depth: Depth
 
 
+@checked
 class Guard:
     """ASGI middleware that checks the peer, Host, Origin, credentials and body of each request.
 
@@ -67,27 +73,23 @@ class Guard:
         *,
         token: str | Mapping[str, str] | None = None,
         authenticate: Authenticate | None = None,
-        allowed_hosts: Iterable[str] = (),
-        allowed_origins: Iterable[str] = (),
-        max_body: int = MAX_BODY,
-        max_values: int = MAX_VALUES,
-        max_depth: int = MAX_DEPTH,
+        allowed_hosts: Names = (),
+        allowed_origins: Names = (),
+        max_body: Count = MAX_BODY,
+        max_values: Count = MAX_VALUES,
+        max_depth: Depth = MAX_DEPTH,
         public: Iterable[str] = (),
     ) -> None:
         if token is not None and authenticate is not None:
             raise ConfigError("Pass either token or authenticate, not both.")
-        if authenticate is not None and not callable(authenticate):
-            raise ConfigError("authenticate is a function that returns the caller's id, or None.")
         self._app = app
         self._authenticate = authenticate
         self._tokens = _read_tokens(token)
         self._hosts = [_allowed_host(host) for host in _names(allowed_hosts)]
         self._origins = [_allowed_origin(origin) for origin in _names(allowed_origins)]
-        self._max_body = positive("max_body", max_body)
-        self._max_values = positive("max_values", max_values)
-        self._max_depth = positive("max_depth", max_depth)
-        if max_depth > MAX_DEPTH:
-            raise ConfigError(f"max_depth is at most {MAX_DEPTH}, not {max_depth}.")
+        self._max_body = max_body
+        self._max_values = max_values
+        self._max_depth = max_depth
         self._public = frozenset(public)
         self._entry: ASGIApp = self._check
         if self._origins:
@@ -205,12 +207,6 @@ async def call_hook(function: Callable[..., Any], *arguments: object) -> Any:
     return await result if inspect.isawaitable(result) else result
 
 
-def positive(name: str, value: int) -> int:
-    if type(value) is not int or value < 1:
-        raise ConfigError(f"{name} must be a whole number above zero, not {value!r}.")
-    return value
-
-
 def is_loopback(host: str) -> bool:
     address = _address(host)
     return host.lower() == "localhost" if address is None else address.is_loopback
@@ -224,7 +220,7 @@ def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     return getattr(address, "ipv4_mapped", None) or address
 
 
-def _names(given: Iterable[str]) -> list[str]:
+def _names(given: Names) -> list[str]:
     return [str(name).strip().lower() for name in ([given] if isinstance(given, str) else given)]
 
 
@@ -247,11 +243,11 @@ def _allowed_origin(origin: str) -> str:
 def _read_tokens(token: str | Mapping[str, str] | None) -> dict[bytes, Caller]:
     if token is None:
         return {}
-    if isinstance(token, Mapping) and not (token and all(isinstance(i, str) and i for i in token)):
+    if isinstance(token, Mapping) and not (token and all(token)):
         raise ConfigError("A mapping of tokens needs callers, each with an id that is not empty.")
     tokens = dict[bytes, Caller]()
     for id, secret in token.items() if isinstance(token, Mapping) else [("", token)]:
-        if not isinstance(secret, str) or not re.fullmatch(r"[!-~]+", secret.strip()):
+        if not re.fullmatch(r"[!-~]+", secret.strip()):
             raise ConfigError(
                 "A token is ASCII text without spaces, and not empty. Check its value."
             )

@@ -9,11 +9,17 @@ import sys
 import threading
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
+from ipaddress import IPv4Address, IPv6Address
+from typing import Annotated, TypeAlias
 
 import uvicorn
 
 from koog import ConfigError
+from koog.plugins import Bounds, checked
 from koog_server._guard import Guard, is_loopback
+
+Address: TypeAlias = str | IPv4Address | IPv6Address
+Port: TypeAlias = Annotated[int, Bounds(ge=0, le=65535)]
 
 _LAST_BYTES_SECONDS = 3
 
@@ -22,6 +28,7 @@ def _announce(url: str) -> None:
     print(f"Serving on {url}", file=sys.stderr, flush=True)
 
 
+@checked
 class Listener:
     """Serves a guarded application with uvicorn.
 
@@ -38,13 +45,11 @@ class Listener:
         self,
         app: Guard,
         *,
-        address: str = "127.0.0.1",
-        port: int = 8000,
+        address: Address = "127.0.0.1",
+        port: Port = 8000,
         drain: Callable[[], Awaitable[object]] | None = None,
         on_ready: Callable[[str], object] = _announce,
     ) -> None:
-        if type(port) is not int or not 0 <= port <= 65535:
-            raise ConfigError(f"A port is a whole number from 0 to 65535, not {port!r}.")
         address = str(address).strip("[]")
         if not is_loopback(address) and not app.authenticates:
             raise ConfigError(

@@ -6,23 +6,26 @@ import asyncio
 import contextvars
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import nullcontext, suppress
-from typing import Any, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 import koog.errors as errors
-from koog import AIAgent, ConfigError, Deny, Message, RunHandle
+from koog import AIAgent, Deny, Message, RunHandle
 from koog.journal import Decision
+from koog.plugins import Bounds, checked
 from koog_server._caller import Caller
-from koog_server._guard import call_hook, positive
+from koog_server._guard import Count, call_hook
 from koog_server._log import log_failure
 from koog_server._refusal import Refusal
 from koog_server._served import ServedRun
 from koog_server._tickets import Hold, Ticket, Tickets
 
 MakeDeps: TypeAlias = Callable[[Caller, Mapping[str, Any]], Any]
+Seconds: TypeAlias = Annotated[float, Bounds(ge=0)]
 
 SWEEP_SECONDS = 10.0
 
 
+@checked
 class Runner:
     """Runs an agent for a protocol's callers, each within its own sessions.
 
@@ -45,16 +48,13 @@ class Runner:
         protocol: str,
         *,
         deps: MakeDeps | None = None,
-        max_runs: int = 1000,
-        drain_seconds: float = 25,
+        max_runs: Count = 1000,
+        drain_seconds: Seconds = 25,
         on_end: Callable[[ServedRun], Awaitable[object]] | None = None,
     ) -> None:
-        if deps is not None and not callable(deps):
-            raise ConfigError("A server's deps is a function of the caller and the metadata.")
-        if type(drain_seconds) not in (int, float) or not drain_seconds >= 0:
-            raise ConfigError(f"drain_seconds must be a number from 0 up, not {drain_seconds!r}.")
         self.agent, self._deps, self._on_end = agent, deps, on_end
-        self._max_runs, self._drain_seconds = positive("max_runs", max_runs), drain_seconds
+        self._max_runs = max_runs
+        self._drain_seconds = drain_seconds
         self._tickets = Tickets(agent.sessions.store, protocol, agent.name)
         self._live: dict[str, ServedRun] = {}
         """By the id of their ticket."""

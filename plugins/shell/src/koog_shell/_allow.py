@@ -19,8 +19,6 @@ class AllowList:
     """Each entry is the words that a command must begin with."""
 
     def __init__(self, entries: Iterable[str]) -> None:
-        if isinstance(entries, str) or not isinstance(entries, Iterable):
-            raise ConfigError(f'allow is a list of commands, such as ["ls"], not {entries!r}.')
         self.entries = tuple(entries)
         for entry in self.entries:
             if not isinstance(entry, str) or not _ENTRY.fullmatch(entry) or not entry.strip():

@@ -8,12 +8,16 @@ import signal
 import subprocess
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import Protocol
+from typing import Annotated, Protocol, TypeAlias
 
 import attrs
 
 from koog import ConfigError, ToolError
 from koog.errors import UnsupportedError
+from koog.plugins import Bounds, checked
+
+Seconds: TypeAlias = Annotated[float, Bounds(gt=0)]
+MaxOutput: TypeAlias = Annotated[int, Bounds(ge=2)]
 
 TIMEOUT = 120.0
 MAX_OUTPUT = 30_000
@@ -40,6 +44,7 @@ class ShellExecutor(Protocol):
         """Run `command` to its end. When cancelled, stop it."""
 
 
+@checked
 class LocalShellExecutor:
     """Runs each command in a new `/bin/sh`, with this process's rights and no standard input.
 
@@ -57,26 +62,17 @@ class LocalShellExecutor:
         self,
         cwd: str | os.PathLike[str] | None = None,
         *,
-        timeout: float = TIMEOUT,
-        max_output: int = MAX_OUTPUT,
+        timeout: Seconds = TIMEOUT,
+        max_output: MaxOutput = MAX_OUTPUT,
         env: Mapping[str, str] | None = None,
         pass_env: Iterable[str] = (),
     ) -> None:
         if os.name != "posix":
             raise UnsupportedError("Local commands need a POSIX shell. On Windows, use WSL.")
-        if type(timeout) not in (int, float) or not timeout > 0:
-            raise ConfigError(f"timeout must be a number of seconds above zero, not {timeout!r}.")
-        if type(max_output) is not int or max_output < 2:
-            raise ConfigError(f"max_output must be a whole number from 2 up, not {max_output!r}.")
         if cwd is not None and not os.path.isdir(cwd := os.path.abspath(os.path.expanduser(cwd))):
             raise ConfigError(f"cwd must be a folder, and {cwd} is not one.")
         self._cwd, self._timeout, self._max_output = cwd, timeout, max_output
         self._env, self._inherited = dict(env or {}), (*_INHERITED, *pass_env)
-        if isinstance(pass_env, str) or not all(isinstance(n, str) for n in self._inherited):
-            raise ConfigError('pass_env is a list of names, such as ["VIRTUAL_ENV"].')
-        for name, value in self._env.items():
-            if not isinstance(value, str):
-                raise ConfigError(f"The value of {name} in env must be text. Put it in quotes.")
 
     async def execute(self, command: str) -> ShellResult:
         """Run `command`, or raise `ToolError` if it cannot be started."""

@@ -3,10 +3,18 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from koog import ConfigError, PluginHost, Tool, ToolContext, ToolDescriptor, ToolError, ToolOutput
+from koog import PluginHost, Tool, ToolContext, ToolDescriptor, ToolError, ToolOutput
+from koog.plugins import checked
 from koog.tools import Approval, UserRequest
 from koog_shell._allow import AllowList
-from koog_shell._executor import MAX_OUTPUT, TIMEOUT, LocalShellExecutor, ShellExecutor
+from koog_shell._executor import (
+    MAX_OUTPUT,
+    TIMEOUT,
+    LocalShellExecutor,
+    MaxOutput,
+    Seconds,
+    ShellExecutor,
+)
 
 MAX_COMMAND = 100_000
 
@@ -22,6 +30,7 @@ _SCHEMA = {
 }
 
 
+@checked
 class ExecuteShellCommandTool(Tool):
     """Runs a shell command, once a person has approved it.
 
@@ -40,8 +49,6 @@ class ExecuteShellCommandTool(Tool):
         allow: Iterable[str] | None = None,
         needs_approval: Approval = True,
     ) -> None:
-        if not (isinstance(needs_approval, bool) or callable(needs_approval)):
-            raise ConfigError(f"needs_approval must be true or false, not {needs_approval!r}.")
         self._executor = executor or LocalShellExecutor()
         self._allowed = None if allow is None else AllowList(allow)
         description = f"{_DESCRIPTION} {self._rule()}".strip()
@@ -90,11 +97,11 @@ class ExecuteShellCommandTool(Tool):
 
 def create(
     host: PluginHost,
-    allow: list[str] | None = None,
-    needs_approval: bool = True,
+    allow: Iterable[str] | None = None,
+    needs_approval: Approval = True,
     cwd: str | None = None,
-    timeout: float = TIMEOUT,
-    max_output: int = MAX_OUTPUT,
+    timeout: Seconds = TIMEOUT,
+    max_output: MaxOutput = MAX_OUTPUT,
     env: Mapping[str, str] | None = None,
     pass_env: Iterable[str] = (),
 ) -> list[Tool]:

@@ -18,8 +18,9 @@ from koog import (
     RunContext,
 )
 from koog.graph import replayable, value_text
+from koog.plugins import checked
 from koog_strategies import _reading
-from koog_strategies._common import Adviser, check_count, paragraphs, take_input
+from koog_strategies._common import Adviser, Count, paragraphs, take_input
 
 
 class ChoiceSelectionStrategy(Protocol):
@@ -62,8 +63,11 @@ class LLMChoiceSelector(Adviser):
         return choices[best - 1]
 
 
+@checked
 def choice_strategy(
-    selector: ChoiceSelectionStrategy | None = None, choices: int = 3, max_steps: int | None = None
+    selector: ChoiceSelectionStrategy | None = None,
+    choices: Count = 3,
+    max_steps: int | None = None,
 ) -> AIAgentStrategy:
     """The tool loop, with each reply picked from several. Only the picked reply's calls run.
 
@@ -72,7 +76,6 @@ def choice_strategy(
         choices: How many candidates each request asks for.
         max_steps: The most node visits. `None` leaves room for the agent's `max_iterations`.
     """
-    check_count("choices", choices)
     picker = selector or LLMChoiceSelector()
 
     @replayable

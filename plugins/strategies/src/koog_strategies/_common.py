@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from typing import TypeVar
+from typing import Annotated, TypeAlias, TypeVar
 
 import attrs
 
@@ -18,22 +18,16 @@ from koog import (
     StructuredSchema,
 )
 from koog.graph import request_structured, value_text
+from koog.plugins import Bounds
 
 T = TypeVar("T")
 
 
-def check_count(name: str, value: object, least: int = 1) -> None:
-    if type(value) is not int or value < least:
-        raise ConfigError(f"{name} must be a whole number from {least} up, not {value!r}.")
+Count: TypeAlias = Annotated[int, Bounds(ge=1)]
 
 
-def check_flag(name: str, value: object) -> None:
-    if not isinstance(value, bool):
-        raise ConfigError(f"{name} must be true or false, not {value!r}.")
-
-
-def check_text(name: str, value: object) -> None:
-    if not isinstance(value, str) or not value.strip():
+def check_text(name: str, value: str) -> None:
+    if not value.strip():
         raise ConfigError(f"{name} must be text that is not blank, not {value!r}.")
 
 
@@ -70,7 +64,11 @@ class Adviser:
     """How often a reply that cannot be read is asked for again, before `StructuredOutputError`."""
 
     def __attrs_post_init__(self) -> None:
-        check_count("max_fixes", self.max_fixes, 0)
+        # Not `@checked`, which would refuse a model's name as the client without saying the fix.
+        if type(self.max_fixes) is not int or self.max_fixes < 0:
+            raise ConfigError(
+                f"max_fixes must be a whole number from 0 up, not {self.max_fixes!r}."
+            )
         if not isinstance(self.client, LLMClient | None):
             raise ConfigError(
                 f"The first argument of {type(self).__name__} is an LLMClient. "

@@ -1,6 +1,6 @@
 """A model judges an answer, and the agent revises it until it is accepted."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import attrs
 
@@ -14,9 +14,10 @@ from koog import (
     single_run_strategy,
 )
 from koog.graph import replayable, value_text
+from koog.plugins import Bounds, checked
 from koog.tools import to_json
 from koog_strategies import _reading
-from koog_strategies._common import Adviser, check_count, check_flag, paragraphs
+from koog_strategies._common import Adviser, paragraphs
 
 _VERDICT = _reading.verdict("correct", "incorrect")
 
@@ -54,9 +55,10 @@ class LLMCritic(Adviser):
         return CriticVerdict(*await self._ask(context, _VERDICT, question, background))
 
 
+@checked
 def revise_strategy(
     critic: LLMCritic | None = None,
-    max_revisions: int = 3,
+    max_revisions: Annotated[int, Bounds(ge=0)] = 3,
     *,
     worker: AIAgentStrategy | None = None,
     accept_last: bool = False,
@@ -71,8 +73,6 @@ def revise_strategy(
         worker: The strategy that writes each answer. By default, the plain tool loop.
         accept_last: Return the last answer instead of raising, although it was rejected.
     """
-    check_count("max_revisions", max_revisions, 0)
-    check_flag("accept_last", accept_last)
     judge = critic or LLMCritic()
 
     def key(session: NodeSession) -> str:

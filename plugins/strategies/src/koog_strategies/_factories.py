@@ -3,12 +3,22 @@
 from collections.abc import Mapping
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from koog import AgentError, AIAgent, AIAgentStrategy, ConfigError, NodeSession, PluginHost, Tool
+from koog import (
+    AgentError,
+    AIAgent,
+    AIAgentStrategy,
+    ConfigError,
+    LLModel,
+    NodeSession,
+    PluginHost,
+    Tool,
+)
 from koog.graph import Node, replayable, value_text
+from koog.plugins import Bounds
 from koog_strategies._choice import LLMChoiceSelector, choice_strategy
-from koog_strategies._common import check_flag, check_text
+from koog_strategies._common import Count, check_text
 from koog_strategies._critic import LLMCritic, revise_strategy
 from koog_strategies._delegation import AgentTool, HandoffTool, handoff_strategy
 from koog_strategies._fan_out import fan_out as fan_out_over
@@ -24,7 +34,7 @@ _loading: ContextVar[tuple[Path, ...]] = ContextVar("loading", default=())
 
 def react(
     host: PluginHost,
-    reasoning_interval: int = 1,
+    reasoning_interval: Count = 1,
     reasoning_prompt: str = REASONING_PROMPT,
     max_steps: int | None = None,
 ) -> AIAgentStrategy:
@@ -32,17 +42,19 @@ def react(
 
 
 def planner(
-    host: PluginHost, critic: bool = False, model: str | None = None, max_steps: int = 32
+    host: PluginHost,
+    critic: bool = False,
+    model: str | LLModel | None = None,
+    max_steps: Count = 32,
 ) -> AIAgentStrategy:
-    check_flag("critic", critic)
     return planner_strategy(LLMPlanner(model=model, critic=critic), max_steps)
 
 
 def revise(
     host: PluginHost,
     criteria: str = "",
-    model: str | None = None,
-    max_revisions: int = 3,
+    model: str | LLModel | None = None,
+    max_revisions: Annotated[int, Bounds(ge=0)] = 3,
     worker: _Named = "single_run",
     accept_last: bool = False,
 ) -> AIAgentStrategy:
@@ -51,12 +63,14 @@ def revise(
     return revise_strategy(critic, max_revisions, worker=inner, accept_last=accept_last)
 
 
-def choice(host: PluginHost, choices: int = 3, model: str | None = None) -> AIAgentStrategy:
+def choice(
+    host: PluginHost, choices: Count = 3, model: str | LLModel | None = None
+) -> AIAgentStrategy:
     return choice_strategy(LLMChoiceSelector(model=model), choices)
 
 
 def fan_out(
-    host: PluginHost, worker: _Named = "single_run", concurrency: int = 8, max_tasks: int = 12
+    host: PluginHost, worker: _Named = "single_run", concurrency: Count = 8, max_tasks: Count = 12
 ) -> AIAgentStrategy:
     return fan_out_strategy(_strategy(host, worker), concurrency=concurrency, max_tasks=max_tasks)
 
@@ -65,15 +79,13 @@ def handoff(host: PluginHost, max_steps: int | None = None) -> AIAgentStrategy:
     return handoff_strategy(max_steps)
 
 
-def fan_out_node(host: PluginHost, each: _Named = "subgraph", concurrency: int = 8) -> Node:
+def fan_out_node(host: PluginHost, each: _Named = "subgraph", concurrency: Count = 8) -> Node:
     return fan_out_over(_create(host, "node_kinds", "kind", each), concurrency=concurrency)
 
 
 def subgraph_node(
     host: PluginHost, strategy: _Named = "single_run", tools: list[str] | None = None
 ) -> Node:
-    if not isinstance(tools, list | tuple | None):
-        raise ConfigError(f"tools must be a list of names, not {tools!r}.")
     inner = _strategy(host, strategy).check(host)
 
     async def node(session: NodeSession, value: Any) -> Any:
@@ -105,8 +117,6 @@ def agent(
     handoff: bool = False,
     needs_approval: bool = False,
 ) -> list[Tool]:
-    check_flag("handoff", handoff)
-    check_flag("needs_approval", needs_approval)
     if (path := Path(file).resolve()) in _loading.get():
         raise ConfigError(f"{file} uses itself as a tool, directly or through others. Remove one.")
     token = _loading.set((*_loading.get(), path))

@@ -7,7 +7,6 @@ from koog import (
     START_NODE,
     AIAgent,
     AIAgentStrategy,
-    ConfigError,
     LLMParams,
     Message,
     NodeSession,
@@ -15,11 +14,13 @@ from koog import (
 )
 from koog.errors import StrategyError
 from koog.graph import Node, replayable, request_structured, value_text
+from koog.plugins import checked
 from koog_strategies import _reading
-from koog_strategies._common import check_count, list_tools, paragraphs, take_input
+from koog_strategies._common import Count, list_tools, paragraphs, take_input
 
 
-def fan_out(worker: Node | AIAgentStrategy | AIAgent, *, concurrency: int = 8) -> Node:
+@checked
+def fan_out(worker: Node | AIAgentStrategy | AIAgent, *, concurrency: Count = 8) -> Node:
     """Return a node that gives each item of its input to `worker`, and lists the results in order.
 
     Each item has a private copy of the transcript and storage. A worker that fails cancels the
@@ -29,9 +30,6 @@ def fan_out(worker: Node | AIAgentStrategy | AIAgent, *, concurrency: int = 8) -
         worker: A node, a strategy, or an agent, which gets the item as its task.
         concurrency: The most items in progress at once.
     """
-    check_count("concurrency", concurrency)
-    if not (callable(worker) or isinstance(worker, AIAgentStrategy | AIAgent)):
-        raise ConfigError(f"A worker is a node, a strategy or an agent, not {worker!r}.")
 
     async def work(session: NodeSession, item: Any) -> Any:
         if isinstance(worker, AIAgent):
@@ -58,8 +56,12 @@ def fan_out(worker: Node | AIAgentStrategy | AIAgent, *, concurrency: int = 8) -
     return node
 
 
+@checked
 def fan_out_strategy(
-    worker: AIAgentStrategy | AIAgent | None = None, *, concurrency: int = 8, max_tasks: int = 12
+    worker: AIAgentStrategy | AIAgent | None = None,
+    *,
+    concurrency: Count = 8,
+    max_tasks: Count = 12,
 ) -> AIAgentStrategy:
     """Have the model split the task, work on the parts at once, and answer from their results.
 
@@ -68,7 +70,6 @@ def fan_out_strategy(
         concurrency: The most parts in progress at once.
         max_tasks: The most parts that the model may make.
     """
-    check_count("max_tasks", max_tasks)
     schema = _reading.listing("split", "tasks", max_tasks)
 
     @replayable

@@ -20,9 +20,10 @@ from koog import (
     ToolResult,
 )
 from koog.graph import replayable
+from koog.plugins import checked
 from koog.prompt import ToolOutcome
 from koog.tools import from_json, to_json
-from koog_strategies._common import check_count, take_input
+from koog_strategies._common import Count, take_input
 from koog_strategies._search import MAX_STATES, GoapAction, GoapGoal, S, by_name, goap_plan
 
 _STATE, _PROGRESS = "goap.state", "goap.progress"
@@ -32,15 +33,16 @@ class GoalUnreachable(AgentError):
     """No actions lead from the observed state to the goal."""
 
 
+@checked
 def goap_strategy(
     actions: Iterable[GoapAction[S]],
     goal: GoapGoal[S],
     observe: Callable[[NodeSession], S | Awaitable[S]],
     *,
     state_type: Any = None,
-    max_actions: int = 100,
-    max_attempts: int = 3,
-    max_states: int = MAX_STATES,
+    max_actions: Count = 100,
+    max_attempts: Count = 3,
+    max_states: Count = MAX_STATES,
 ) -> AIAgentStrategy:
     """Plan, act, observe, and plan again whenever the world is not as the plan expected.
 
@@ -57,9 +59,6 @@ def goap_strategy(
             as is one that a person denies.
         max_states: The bound on each search.
     """
-    check_count("max_actions", max_actions)
-    check_count("max_attempts", max_attempts)
-    check_count("max_states", max_states)
     state_type = state_type or _returned_by(observe)
     nodes = _Nodes(
         by_name(actions), goal, observe, state_type, max_actions, max_attempts, max_states

@@ -19,9 +19,10 @@ from koog import (
     single_run_strategy,
 )
 from koog.graph import replayable
+from koog.plugins import checked
 from koog.tools import to_json
 from koog_strategies import _reading
-from koog_strategies._common import Adviser, check_count, list_tools, paragraphs, take_input
+from koog_strategies._common import Adviser, Count, list_tools, paragraphs, take_input
 from koog_strategies._plan import PlanAssessment, PlanStep, SimplePlan
 
 _STEPS = _reading.listing("plan", "steps")
@@ -92,7 +93,7 @@ class LLMPlanner(Adviser):
         """Whether every step is done."""
         return _next_step(plan) is None
 
-    async def run(self, input: str, max_steps: int = 32) -> str:
+    async def run(self, input: str, max_steps: Count = 32) -> str:
         """Plan and carry out a task without tools, and return the last step's result."""
         strategy = planner_strategy(self, max_steps)
         calls = (max_steps + 1) * (2 * self.max_fixes + 3)
@@ -102,7 +103,8 @@ class LLMPlanner(Adviser):
             return await agent.run(input)
 
 
-def planner_strategy(planner: LLMPlanner | None = None, max_steps: int = 32) -> AIAgentStrategy:
+@checked
+def planner_strategy(planner: LLMPlanner | None = None, max_steps: Count = 32) -> AIAgentStrategy:
     """Plan, then carry out each step with the agent's model and tools. The last step answers.
 
     Each new plan is sent as a `Custom` event with the label `"plan"`.
@@ -111,7 +113,6 @@ def planner_strategy(planner: LLMPlanner | None = None, max_steps: int = 32) -> 
         planner: Who writes the plan. By default the agent's model does, with no critic.
         max_steps: The most steps that are carried out, over all plans, before `LimitExceeded`.
     """
-    check_count("max_steps", max_steps)
     author = planner or LLMPlanner()
 
     @replayable

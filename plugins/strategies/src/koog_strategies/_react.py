@@ -2,7 +2,8 @@
 
 from koog import FINISH_NODE, START_NODE, AIAgentStrategy, EdgeCondition, NodeKind, NodeSession
 from koog.graph import replayable
-from koog_strategies._common import check_count, check_text, list_tools, paragraphs, take_input
+from koog.plugins import checked
+from koog_strategies._common import Count, check_text, list_tools, paragraphs, take_input
 
 REASONING_PROMPT = "Please give your thoughts about the task and plan the next steps."
 
@@ -10,8 +11,9 @@ _ACT = "Now take the next step: call a tool, or give the final answer if the tas
 _ROUNDS = "react.rounds"
 
 
+@checked
 def react_strategy(
-    reasoning_interval: int = 1,
+    reasoning_interval: Count = 1,
     reasoning_prompt: str = REASONING_PROMPT,
     max_steps: int | None = None,
 ) -> AIAgentStrategy:
@@ -22,7 +24,6 @@ def react_strategy(
         reasoning_prompt: What asks it to.
         max_steps: The most node visits. `None` leaves room for the agent's `max_iterations`.
     """
-    check_count("reasoning_interval", reasoning_interval)
     check_text("reasoning_prompt", reasoning_prompt)
 
     @replayable

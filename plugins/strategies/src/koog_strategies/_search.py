@@ -9,7 +9,8 @@ from typing import Any, Generic, TypeVar
 import attrs
 
 from koog import ConfigError, LimitExceeded, NodeSession
-from koog_strategies._common import check_count
+from koog.plugins import checked
+from koog_strategies._common import Count
 
 S = TypeVar("S", bound=Hashable)
 
@@ -38,15 +39,19 @@ class GoapGoal(Generic[S]):
     """The plan is the cheapest if this never guesses too high."""
 
 
+@checked
 def goap_plan(
-    actions: Iterable[GoapAction[S]], initial: S, goal: GoapGoal[S], *, max_states: int = MAX_STATES
+    actions: Iterable[GoapAction[S]],
+    initial: S,
+    goal: GoapGoal[S],
+    *,
+    max_states: Count = MAX_STATES,
 ) -> list[str] | None:
     """Return the names of the cheapest actions that reach `goal`, or `None` if none do.
 
     Raises:
         LimitExceeded: The search met more than `max_states` states, so the answer is not known.
     """
-    check_count("max_states", max_states)
     known = by_name(actions).values()
     costs: dict[S, float] = {_hashable(initial): 0.0}
     came_by: dict[S, tuple[S, str]] = {}

@@ -7,7 +7,6 @@ from typing import Any, Literal
 
 from koog import (
     AIAgent,
-    ConfigError,
     Interceptor,
     KoogError,
     Message,
@@ -17,6 +16,7 @@ from koog import (
 )
 from koog.errors import RunInterrupted
 from koog.journal import MemoryStore, Sessions
+from koog.plugins import checked
 from koog.prompt import ToolOutcome
 from koog.run import ModelRequest, Proceed, ToolRequest
 from koog_testing._script import Scene, difference, scenes, sessions_until
@@ -59,6 +59,7 @@ class _Prompter(Interceptor):
         return await proceed(request)
 
 
+@checked
 async def replay(
     agent: AIAgent,
     exported: str,
@@ -81,8 +82,6 @@ async def replay(
         deps: Passed to each run.
         output: The type of the last run's answer.
     """
-    if tools not in ("run", "recorded"):
-        raise ConfigError(f"tools is 'run' or 'recorded', not {tools!r}.")
     source = Sessions(MemoryStore())
     entries = await source.entries(id := await source.import_(exported))
     stage, results = agent.replace(store=MemoryStore()), []
