@@ -96,7 +96,8 @@ def lowest(session):
     held = Path(session.create_tmp(), "held.txt")
     held.write_text(session.run("uv", "pip", "freeze", "-q", "--exclude-editable", silent=True))
     session.install("-c", str(held), "--group=test")
-    session.run("pytest", "-q", *(session.posargs or IN_PARALLEL))
+    # That holds the SDKs back too, to before they announced when models shut down.
+    session.run("pytest", "-q", "-k", "not dates_are_those", *(session.posargs or IN_PARALLEL))
 
 
 @nox.session

@@ -31,6 +31,7 @@ from koog import (
 from koog.journal import MemoryStore
 from koog.journal._codec import KINDS
 from koog.journal._journal import Journal
+from koog.journal._log import Log
 from koog.journal._path import ROOT
 from koog.journal._state import State
 from koog.journal._typed import decode
@@ -46,6 +47,7 @@ def picture(state):
         id: [copy.copy(getattr(run, name)) for name in run.__slots__ if name != "__weakref__"]
         for id, run in state.runs.items()
     }
+    parts["spending"] = [list(each) for each in vars(state.spending).values()]
     parts["current"] = state.current and state.current.id
     parts["transcript"] = list(state.transcript.messages), state.transcript.state("", "", None)
     return parts
@@ -211,7 +213,9 @@ async def test_the_live_state_is_the_stored_state_after_every_entry(monkeypatch)
                 stored.apply(decode("s", entry))
                 assert picture(stored) == live[entry.seq], f"seed {seed}, entry {entry.seq}"
                 met.add(entry.type)
-    assert met >= set(KINDS) - {"redirect", "model.discarded"}
+    assert met >= set(KINDS) - {
+        *("redirect", "model.discarded", "retract", "model.cut", "rewind", "request", "kept")
+    }  # test_snapshots.py has these
 
 
 def test_only_the_journal_reads_an_entrys_data():
@@ -376,9 +380,7 @@ async def test_downtime_is_not_counted_when_an_interceptor_records_on_resume(mak
     await claim.release()
     with pytest.raises(errors.RunPaused):
         await agent.resume("s")
-    state = State("s")
-    state.apply_stored(decode("s", entry) for entry in await agent.sessions.entries("s"))
-    assert state.current.seconds < 60
+    assert (await Log.read(agent.sessions.store, "s")).state.current.seconds < 60
 
 
 async def test_plain_tools_record_from_their_threads_at_once(make):

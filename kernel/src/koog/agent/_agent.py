@@ -13,6 +13,7 @@ from koog.agent._delegate import delegate
 from koog.agent._edit import SessionEdit, edit_session
 from koog.agent._options import Input, RunOptions, as_input
 from koog.agent._perform import Output
+from koog.agent._rewind import rewind
 from koog.agent._run import Run
 from koog.agent._turn import Turn
 from koog.agent._wiring import Clients, Wiring, as_observers, sort_tools
@@ -21,7 +22,7 @@ from koog.graph import AIAgentStrategy, StructuredResponse, StructuredSchema
 from koog.journal import AgentCheckpoint, Decision, Session, Sessions, Store
 from koog.llm import LLMClient, LLModel
 from koog.plugins import PluginHost, default_host
-from koog.prompt import LLMParams, Message
+from koog.prompt import LLMParams, Message, ToolCall
 from koog.run import (
     EventScope,
     Interceptor,
@@ -49,7 +50,7 @@ class AIAgent:
         model: `"provider:id"`, or an `LLModel`.
         tools: Tools, plain functions and tool sources.
         tool_registry: More tools.
-        system_prompt: Text, or a function of `deps` that returns it. It is not stored.
+        system_prompt: Text, or a function of `deps` that returns it.
         params: The parameters of every request.
         strategy: A graph, or the name of one.
         max_iterations: The most model calls in one run.
@@ -61,6 +62,8 @@ class AIAgent:
         name: What servers and other agents call it.
         description: What they are told that it does.
         host: The plugin host, if not the default one.
+        keep_requests: Store what each model call is sent, the system prompt too, for
+            `sessions.requests`.
     """
 
     def __init__(
@@ -81,6 +84,7 @@ class AIAgent:
         name: str = "agent",
         description: str = "",
         host: PluginHost | None = None,
+        keep_requests: bool = False,
     ) -> None:
         host = host or default_host()
         if type(max_iterations) is not int or max_iterations < 1:
@@ -96,6 +100,7 @@ class AIAgent:
                 f"The strategy is {strategy!r}, not an AIAgentStrategy or the name of one."
             )
         require(params, LLMParams | None, "params")
+        require(keep_requests, bool, "keep_requests")
         require(limits, Limits | None, "limits")
         require(interceptors, Iterable, "interceptors")
         clients = client if isinstance(client, Clients) else Clients(client, host)
@@ -126,6 +131,7 @@ class AIAgent:
             store=store if isinstance(store, Store) else host.open_store(str(store)),
             interceptors=name_interceptors(interceptors),
             observers=as_observers(events),
+            keep_requests=keep_requests,
         )
 
     @classmethod
@@ -171,6 +177,7 @@ class AIAgent:
             "name": self._wiring.name,
             "description": self._description,
             "host": wiring.host,
+            "keep_requests": wiring.keep_requests,
         }
         check_keys(changes, settings, "the arguments of AIAgent")
         host = changes.get("host", wiring.host) or default_host()
@@ -222,7 +229,7 @@ class AIAgent:
 
     @property
     def sessions(self) -> Sessions:
-        """The sessions in the agent's store: list, export, import and delete them here."""
+        """The sessions in the agent's store: find, read, change and erase them here."""
         return Sessions(self._wiring.store)
 
     @overload
@@ -387,6 +394,15 @@ class AIAgent:
             emitter.emit(SessionRedirect(session, to, sizes[0], sizes[1], scope=EventScope(to)))
             await emitter.close()
         return to
+
+    async def rewind(self, session: str, *, before: str) -> list[ToolCall]:
+        """Drop a message of the history, and all that came after it. Nothing is deleted.
+
+        Before a reply, its run is open again, and `resume` gets another. Before an input, its turn
+        is dropped, and `run` sends another. The dropped calls that are not idempotent have still
+        happened: they are returned, and the model is told of them.
+        """
+        return await rewind(self._wiring, session, before)
 
     def edit(self, session: str, *, deps: Any = None) -> AbstractAsyncContextManager[SessionEdit]:
         """Claim a session between turns, to seed, compact or annotate it.

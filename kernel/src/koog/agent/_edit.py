@@ -14,11 +14,11 @@ from koog.journal._changes import (
     MessagesReplaced,
     MetadataSet,
     Redirected,
-    ReplyDiscarded,
 )
 from koog.journal._ids import child_id, new_id
 from koog.journal._journal import Journal
 from koog.journal._path import ROOT
+from koog.journal._requests import RequestEncoder
 from koog.journal._session import PARENT_KEY
 from koog.journal._transcript import as_messages
 from koog.prompt import Message
@@ -54,17 +54,17 @@ class SessionEdit(RunContext):
     async def new_thread(self, messages: Iterable[Message]) -> str:
         """Start a child session with these messages, redirect this one to it, and return its id.
 
-        The child has this session's metadata, and its charges, so that a spending cap still holds.
+        The child has this session's metadata, and its spending, so that a spending cap still holds.
         """
         kept = tuple(as_messages(messages))
+        await self._journal.take_updates()
         await self.save()
         child = Journal(self._journal.writer.store, child_id(self.session_id))
         try:
             await child.open()
             child.record(MetadataSet({**self.metadata, PARENT_KEY: self.session_id}))
-            for charge in self.charges:
-                receipt = Message("assistant", (), usage=charge.usage, model=charge.model)
-                child.record(ReplyDiscarded(receipt), charge.run)
+            for receipt in self._journal.state.spending.as_receipts():
+                child.record(receipt)
             child.record(MessagesReplaced(kept))
             await child.writer.flush()
         finally:
@@ -83,12 +83,7 @@ async def edit_session(wiring: Wiring, session: str, deps: Any) -> AsyncIterator
     try:
         await opening.open(emitter)
         edit = _begin(wiring, opening.journal, emitter, deps)
-        try:
-            yield edit
-        except BaseException:
-            if not edit._has_moved:
-                opening.journal.keep_only_costs()
-            raise
+        yield edit
         await edit.save()
     finally:
         try:
@@ -111,6 +106,7 @@ def _begin(wiring: Wiring, journal: Journal, emitter: Emitter, deps: Any) -> Ses
         limits=wiring.limits,
         max_iterations=wiring.max_iterations,
         deps=deps,
+        requests=RequestEncoder() if wiring.keep_requests else None,
     )
     scope = Scope(run, wiring.bare_setup(), state.transcript, wiring.interceptors)
     started = state.current.started if state.current else ()

@@ -7,18 +7,19 @@ import asyncio
 from koog.agent._opening import paused_error
 from koog.errors import JournalMismatch, RunInterrupted, RunPaused
 from koog.journal import SessionStatus
-from koog.journal._changes import InputRetracted, RunEnded
+from koog.journal._changes import ReplyCut, RunEnded
 from koog.journal._errors import safe_text
 from koog.journal._path import ROOT
 from koog.journal._values import dump_value
 from koog.prompt import Message
+from koog.run._refusals import own_suspects
 from koog.run._scope import Scope
 from koog.run._tool_call import close_open_calls
 
 
 def record_answer(scope: Scope, answer: Message) -> None:
     scope.catch_up(ROOT)
-    _retract_if_refused(scope)  # a node may have caught the refusal, and answered all the same
+    _withhold_if_refused(scope)  # a node may have caught the refusal, and answered all the same
     stored = dump_value(answer, scope.transcript.messages, None)
     scope.record(ROOT, RunEnded(SessionStatus.COMPLETED, answer=stored))
 
@@ -36,9 +37,11 @@ def record_halt(scope: Scope, status: SessionStatus, error: BaseException) -> No
     run = scope.run
     if status is SessionStatus.CANCELLED:
         close_open_calls(scope, run.record.started)
+        if seen := "".join(run.half_said):
+            scope.record(ROOT, ReplyCut(seen))
         ended = RunEnded(status)
     elif status is SessionStatus.FAILED:
-        _retract_if_refused(scope)
+        _withhold_if_refused(scope)
         retry = run.failures.to_retry_after(error, run.record)
         ended = RunEnded(status, error=safe_text(error), retry=tuple(map(str, retry)))
     else:
@@ -63,6 +66,6 @@ def describe_halt(scope: Scope, halt: RunInterrupted) -> None:
     halt.messages = tuple(scope.transcript.messages)
 
 
-def _retract_if_refused(scope: Scope) -> None:
+def _withhold_if_refused(scope: Scope) -> None:
     if scope.run.is_refused:
-        scope.record(ROOT, InputRetracted())
+        scope.record(ROOT, own_suspects(scope))

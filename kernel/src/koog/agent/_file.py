@@ -32,13 +32,21 @@ _KEYS: dict[str, Any] = {
     "max_iterations": int,
     "limits": dict,
     "store": str,
+    "keep_requests": bool,
     "strategy": str | dict,
     "tools": list,
     "interceptors": list,
 }
 _GRAPH = {"name": str, "max_steps": int, "nodes": dict, "edges": list}
 _EDGE = dict.fromkeys(("from", "to", "when", "transform"), str)
-_WORDS = {str: "text", int: "a whole number", float: "a number", dict: "a table", list: "a list"}
+_WORDS = {
+    bool: "true or false",
+    str: "text",
+    int: "a whole number",
+    float: "a number",
+    dict: "a table",
+    list: "a list",
+}
 
 
 def read_agent_file(path: str | os.PathLike[str], host: PluginHost) -> dict[str, Any]:

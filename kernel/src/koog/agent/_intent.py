@@ -15,11 +15,13 @@ from koog.agent._opening import paused_error
 from koog.agent._options import RunOptions
 from koog.errors import DecisionError, SessionError
 from koog.journal import Decision, SessionStatus
+from koog.journal._changes import is_call_made
 from koog.journal._decisions import Ruling
 from koog.journal._ids import not_found
+from koog.journal._log import Log
+from koog.journal._marks import of_call, of_request
 from koog.journal._replay import mismatch
 from koog.journal._run_record import RunRecord
-from koog.journal._state import State
 from koog.prompt import Message
 
 
@@ -46,18 +48,19 @@ class Repeat:
 Intent: TypeAlias = Start | Resume | Repeat
 
 
-def intent_of(
-    state: State, input: str | Message | None, options: RunOptions, strategy: str
+async def intent_of(
+    past: Log, input: str | Message | None, options: RunOptions, strategy: str
 ) -> Intent:
+    state = past.state
     given = options.get("decisions") or {}
-    run = _run_of_request(state, options.get("request_id"))
+    run = await _run_of_request(past, options.get("request_id"))
     if run is None and input is not None:
         if state.pending and not options.get("discard_pending"):
             raise paused_error(state, "Resume it with decisions, or pass discard_pending=True.")
         return Start(input)
 
-    run = run or _run_to_resume(state, given)
-    decisions = _new_decisions(state, given)
+    run = run or await _run_to_resume(past, given)
+    decisions = await _new_decisions(past, run, given)
     if run.answer:
         return Repeat(run, run.answer)
     if run.status is SessionStatus.PAUSED and state.pending and not decisions:
@@ -67,49 +70,72 @@ def intent_of(
     return Resume(run, decisions)
 
 
-def _run_of_request(state: State, request_id: str | None) -> RunRecord | None:
-    run = state.run_of_request(request_id)
-    if run and run is not state.current and run.status is not SessionStatus.COMPLETED:
+async def _run_of_request(past: Log, request_id: str | None) -> RunRecord | None:
+    started = await past.find([of_request(request_id)]) if request_id is not None else []
+    if not started:
+        return None
+    run = await _record_of(past, started[0].run)
+    if run is None or (run is not past.state.current and run.status is not SessionStatus.COMPLETED):
+        fate = "was rewound" if run is None else "never finished"
         raise SessionError(
-            f"Request {request_id!r} never finished, and session {state.session!r} has "
+            f"Request {request_id!r} {fate}, and session {past.session!r} has "
             "moved on since. Send it under a new request_id."
         )
     return run
 
 
-def _run_to_resume(state: State, decisions: Mapping[str, Decision]) -> RunRecord:
+async def _run_to_resume(past: Log, decisions: Mapping[str, Decision]) -> RunRecord:
+    state = past.state
     if state.seq == 0:
         raise not_found(state.session)
-    if earlier := _earlier_run_decided(state, decisions):
+    if earlier := await _earlier_run_decided(past, decisions):
         if earlier.answer is None:
             raise DecisionError(
                 f"These decisions are for a run that session {state.session!r} has left "
                 "behind. Resume without them, or send new input."
             )
         return earlier
-    if state.current is None:
+    run = await _record_of(past, state.current.id) if state.current else None
+    if run is None:
         raise SessionError(f"Session {state.session!r} has no run to resume. Send it new input.")
-    return state.current
+    return run
 
 
-def _earlier_run_decided(state: State, decisions: Mapping[str, Decision]) -> RunRecord | None:
+async def _earlier_run_decided(past: Log, decisions: Mapping[str, Decision]) -> RunRecord | None:
     """Decisions that are sent again after the session has moved on still mean their own run."""
-    if not decisions or not all(id in state.call_places for id in decisions):
+    current = past.state.current
+    if not decisions or (current and any(id in current.call_places for id in decisions)):
         return None
-    runs = [state.runs[state.call_places[id].run] for id in decisions]
-    return None if any(run is state.current for run in runs) else runs[0]
+    return await _run_of_call(past, next(iter(decisions)))
 
 
-def _new_decisions(state: State, decisions: Mapping[str, Decision]) -> dict[str, Ruling]:
+async def _run_of_call(past: Log, id: str) -> RunRecord | None:
+    made = [each for each in await past.find([of_call(id)]) if is_call_made(each.change)]
+    run = await _record_of(past, made[0].run) if made else None
+    return run if run and id in run.call_places else None
+
+
+async def _record_of(past: Log, id: str) -> RunRecord | None:
+    current = past.state.current
+    if current and current.id == id and current.first_seq > past.tail_start:
+        return current
+    return await past.run_record(id)
+
+
+async def _new_decisions(
+    past: Log, run: RunRecord, decisions: Mapping[str, Decision]
+) -> dict[str, Ruling]:
     """Check them all, and return those that are not repeats."""
-    undecided = [call.id for call in state.undecided]
+    undecided = [call.id for call in past.state.undecided]
     new = {}
     for id, decision in decisions.items():
         ruling = Ruling.of(decision)
         if id in undecided:
             new[id] = ruling
-        elif id not in state.decisions:
+            continue
+        owner = run if id in run.decisions else await _run_of_call(past, id)
+        if owner is None or id not in owner.decisions:
             raise DecisionError(f"No pending call has the id {id!r}. {suggest(str(id), undecided)}")
-        elif state.decisions[id] != ruling:
+        if owner.decisions[id] != ruling:
             raise DecisionError(f"Call {id!r} was already decided otherwise.")
     return new

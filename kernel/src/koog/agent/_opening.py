@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from koog.errors import RunPaused
 from koog.journal import Store
+from koog.journal._changes import Redirected
 from koog.journal._ids import new_id, next_thread
 from koog.journal._journal import Journal
+from koog.journal._marks import REQUESTS, of_request, request_ids_in
 from koog.journal._state import State
 from koog.run import EventScope, SessionRedirect
 from koog.run._emitter import Emitter
@@ -26,16 +28,40 @@ class Opening:
         """
         if not self._is_named:
             return  # nobody else knows the id, so it is claimed only if the run pauses
-        seen = {self.journal.session}
-        await self.journal.open()
-        while (state := self.journal.state).redirect and not state.run_of_request(request_id):
-            await self.journal.close()
-            self.journal = Journal(self._store, next_thread(state.redirect, seen))
-            await self.journal.open()
-            emitter.emit(_redirect(state, self.journal.state))
+        first = self.journal
+        seen = {first.session}
+        await first.open()
+        try:
+            while target := await _next_stop(self.journal, request_id):
+                left = self.journal
+                if left is not first:
+                    await _record_shortcut(first, left)
+                    await left.close()
+                self.journal = Journal(self._store, next_thread(target, seen))
+                await self.journal.open()
+                emitter.emit(_redirect(left.state, self.journal.state))
+        finally:
+            if self.journal is not first:
+                await first.close()
 
     async def close(self) -> None:
         await self.journal.close()
+
+
+async def _next_stop(journal: Journal, request_id: str | None) -> str | None:
+    if journal.state.redirect and request_id is not None:
+        for entry in await journal.past.find([of_request(request_id)], limit=1):
+            return entry.change.past if isinstance(entry.change, Redirected) else None
+    return journal.state.redirect
+
+
+async def _record_shortcut(first: Journal, passed: Journal) -> None:
+    """Let the caller's id skip a thread, so that a turn costs the same however many there are."""
+    if first.state.redirect != passed.session or passed.state.redirect is None:
+        return
+    requests = [id for each in await passed.past.find([REQUESTS]) for id in request_ids_in(each)]
+    await first.take_snapshot_if_due()
+    first.record(Redirected(passed.state.redirect, passed.session, tuple(requests)))
 
 
 def _redirect(old: State, new: State) -> SessionRedirect:

@@ -110,7 +110,7 @@ class Run(Generic[T_co]):
             elif type(event) is ModelResponseReceived and where.path not in streamed_paths:
                 if not Path(where.path).is_by_interceptor:
                     unstreamed = event.message
-        if (not streamed_paths or self.result.message is unstreamed) and self.result.text:
+        if (not streamed_paths or self.result.message == unstreamed) and self.result.text:
             yield self.result.text
 
     async def __aiter__(self) -> AsyncIterator[TurnEvent]:

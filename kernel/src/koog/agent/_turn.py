@@ -7,6 +7,8 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
+import attrs
+
 from koog.agent import _ending as ending
 from koog.agent._intent import Repeat, Resume, Start, intent_of
 from koog.agent._opening import Opening
@@ -23,6 +25,7 @@ from koog.journal._changes import CallDecided, RunResumed, RunStarted
 from koog.journal._ids import new_id
 from koog.journal._journal import Journal
 from koog.journal._path import ROOT
+from koog.journal._requests import RequestEncoder
 from koog.journal._run_record import as_message
 from koog.prompt import Message, Role, Text, pair_calls
 from koog.run import RunContext, RunHandle, RunRequest, TurnResult
@@ -105,8 +108,11 @@ class Turn:
 
     async def _take_up(self, emitter: Emitter) -> TurnResult[Any]:
         state = self.journal.state
-        intent = intent_of(state, self._input, self._options, self.wiring.graph.name)
+        intent = await intent_of(
+            self.journal.past, self._input, self._options, self.wiring.graph.name
+        )
         if isinstance(intent, Start):
+            await self.journal.take_snapshot_if_due()
             run = self._live_run(emitter, number=state.run_count + 1, input=intent.input)
             return await self._run(run, intent, point=None)
         self.run_id = intent.run.id
@@ -136,6 +142,7 @@ class Turn:
             limits=self.wiring.limits,
             max_iterations=self.wiring.max_iterations,
             deps=self._options.get("deps"),
+            requests=RequestEncoder() if self.wiring.keep_requests else None,
             stops=(self.handle, stop) if stop else (self.handle,),
         )
 
@@ -157,6 +164,7 @@ class Turn:
             ending.record_answer(scope, result.message)
             self._enter(Phase.ENDED)
             await run.flush()
+            result = attrs.evolve(result, message=run.record.answer or result.message)  # has its id
         return result
 
     async def _intercept(
@@ -210,13 +218,14 @@ class Turn:
             strategy=self.wiring.graph.name,
             graph=self.wiring.graph.shape,
             request_id=self._options.get("request_id"),
+            agent=self.wiring.name,
         )
         scope.record(ROOT, started)
         return [events.UserRequestFinished(call.kind, "discarded") for call in discarded]
 
     def _record_resume(self, scope: Scope, resume: Resume) -> list[events.TurnEvent]:
         model = self.wiring.model
-        scope.record(ROOT, RunResumed(str(model), model.context_length))
+        scope.record(ROOT, RunResumed(str(model), model.context_length, self.wiring.name))
         news: list[events.TurnEvent] = []
         for id, ruling in resume.decisions.items():
             scope.record(ROOT, CallDecided(id, ruling))

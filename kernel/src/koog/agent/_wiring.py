@@ -69,6 +69,7 @@ class Wiring:
     store: Store
     interceptors: tuple[NamedInterceptor, ...]
     observers: tuple[Observer, ...]
+    keep_requests: bool
 
     def bare_setup(self) -> Setup:
         """The setup without what must be asked for: tool sources and the system prompt."""

@@ -181,7 +181,7 @@ class _Asker(Generic[T]):
         context, model, client = self.context, self.model, self.client
         named = None if model is context.model else model
         if self.prompt is None:
-            context.append(text)
+            context.append(Message.note(text))
             params = self.schema._params(context.params, model)
             self.last = await context.request_llm(
                 tools=(), params=params, model=named, client=client

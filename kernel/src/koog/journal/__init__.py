@@ -5,8 +5,10 @@ from koog.journal._decisions import Answer, Decision, Deny
 from koog.journal._entry import FORMAT_VERSION, Entry
 from koog.journal._errors import stored_error
 from koog.journal._held import HeldSession
+from koog.journal._index import InboxItem, IndexHit, IndexRow, IndexUpdate, SessionIndex
 from koog.journal._memory import MemoryStore
 from koog.journal._path import Path
+from koog.journal._requests import StoredRequest
 from koog.journal._session import Charge, Session
 from koog.journal._sessions import Sessions
 from koog.journal._status import SessionStatus
@@ -26,15 +28,21 @@ __all__ = [
     "Deny",
     "Entry",
     "HeldSession",
+    "InboxItem",
+    "IndexHit",
+    "IndexRow",
+    "IndexUpdate",
     "MemoryStore",
     "Path",
     "PendingCall",
     "Session",
+    "SessionIndex",
     "SessionInfo",
     "SessionPage",
     "SessionStatus",
     "Sessions",
     "Store",
+    "StoredRequest",
     "estimate_tokens",
     "stored_error",
 ]

@@ -39,6 +39,7 @@ class RunStarted(Change):
     graph: Mapping[str, Any] | None
     """Its nodes and edges, for those who read the journal without the code."""
     request_id: str | None
+    agent: str = ""
 
 
 @attrs.frozen
@@ -47,6 +48,7 @@ class RunResumed(Change):
 
     model: str
     window: int | None
+    agent: str = ""
 
 
 @attrs.frozen
@@ -101,6 +103,11 @@ class ReplyDiscarded(Change):
 
     message: Message
     """A receipt: its usage and model, without parts."""
+    calls: int = 1
+    time: float | None = None
+    """With `calls`, for a running total that a new thread takes over."""
+    inherited: bool = False
+    """The total is that of a session which this conversation was forked from."""
 
     @classmethod
     def of(cls, reply: Message) -> "ReplyDiscarded":
@@ -145,6 +152,7 @@ class ToolStarted(Change):
 
     id: str
     tool: str
+    idempotent: bool = False
 
 
 @attrs.frozen
@@ -217,9 +225,67 @@ class MessagesReplaced(Effect):
 
 @attrs.frozen
 class InputRetracted(Change):
-    """What the provider refused is taken back, until this run is resumed."""
+    """What format 1 had in the place of `ContentWithheld`. It is no longer written."""
 
     TYPE = "retract"
+
+
+@attrs.frozen
+class ContentWithheld(Change):
+    """Notes take the place of what a provider refused. Each field holds the ids of messages."""
+
+    TYPE = "withhold"
+
+    messages: tuple[str, ...] = ()
+    attachments: tuple[str, ...] = ()
+    reasoning: tuple[str, ...] = ()
+    lasting: bool = False
+    """The provider has accepted the conversation without it. If not, a resume brings it back."""
+
+
+@attrs.frozen
+class ReplyCut(Change):
+    """The text that a listener had seen when the run was cancelled. A resume takes it back."""
+
+    TYPE = "model.cut"
+
+    text: str
+
+
+@attrs.frozen
+class Rewound(Change):
+    """The entries after `to` no longer count. If this entry has a run, that run is open again."""
+
+    TYPE = "rewind"
+
+    to: int
+    note: str = ""
+    """Tells the model of the dropped calls that have happened all the same."""
+
+
+# What models were sent
+
+
+@attrs.frozen
+class RequestSent(Change):
+    TYPE = "request"
+
+    model: str
+    messages: tuple[Any, ...]
+    """Each is a digest, or `[start, end]` in the transcript."""
+    tools: str
+    params: str
+    """With `tools`, the digest of a kept value."""
+    relative: bool = False
+    """The indices are into the thread's previous request, and not the transcript."""
+
+
+@attrs.frozen
+class ValueKept(Change):
+    TYPE = "kept"
+
+    digest: str
+    value: Any
 
 
 # The session
@@ -246,6 +312,10 @@ class Redirected(Change):
     TYPE = "redirect"
 
     to: str
+    past: str | None = None
+    """A thread on the way there, which callers can now skip."""
+    requests: tuple[str, ...] = ()
+    """The request ids that `past` answers for."""
 
 
 @attrs.frozen
@@ -266,6 +336,10 @@ def type_of(change: Change) -> str:
 def is_new_work(change: Change) -> bool:
     """After such an entry, trying an earlier failure again could do work twice."""
     return isinstance(change, ModelReplied | ToolStarted)
+
+
+def is_call_made(change: Change) -> bool:
+    return isinstance(change, ToolPaused | ToolStarted | ToolFinished)
 
 
 def receipt_for(change: Change) -> ReplyDiscarded | None:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from koog.journal._changes import NO_VALUE, NodeReached
+from koog.journal._fold import fold, not_dropped
 from koog.journal._path import node_visit
 from koog.journal._run_record import RunRecord
 from koog.journal._state import State
@@ -31,9 +32,7 @@ class AgentCheckpoint:
 
     @cached_property
     def _state(self) -> State:
-        state = State(self._session)
-        state.apply_stored(self._entries[: self.checkpoint_id])
-        return state
+        return fold(State(self._session), self._entries[: self.checkpoint_id])
 
     @property
     def _run(self) -> RunRecord:
@@ -68,8 +67,15 @@ class AgentCheckpoint:
         return f"<AgentCheckpoint {self.checkpoint_id} before {self.node_id!r}>"
 
 
+def checkpoints_in(entries: Sequence[TypedEntry]) -> list[int]:
+    return [entry.seq for entry in not_dropped(entries) if is_checkpoint(entry)]
+
+
 def is_checkpoint(entry: TypedEntry) -> bool:
-    return isinstance(entry.change, NodeReached) and entry.change.value is not NO_VALUE
+    change = entry.change
+    return (
+        isinstance(change, NodeReached) and change.value is not NO_VALUE and entry.path.is_top_level
+    )
 
 
 def value_at(checkpoint: TypedEntry, state: State) -> Any:

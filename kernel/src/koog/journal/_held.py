@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from koog.journal._changes import MetadataSet
 from koog.journal._entry import Entry
 from koog.journal._journal import Journal
+from koog.journal._session import PARENT_KEY
 from koog.journal._typed import encode, plugin_change
 
 
@@ -21,3 +23,8 @@ class HeldSession:
         entry = self._journal.record(plugin_change(type, data))
         await self._journal.writer.flush()
         return encode(entry)
+
+    def belong_to(self, session: str) -> None:
+        """Have this record of yours erased along with `session`. The next `record` stores that."""
+        if session not in self._journal.state.parents:
+            self._journal.record(MetadataSet({PARENT_KEY: session}))

@@ -24,3 +24,8 @@ def next_thread(session: str, seen: set[str]) -> str:
 
 def not_found(session: str) -> SessionNotFound:
     return SessionNotFound(f"The store has no session {session!r}. Check the id and the store.")
+
+
+def is_record(session: str) -> bool:
+    """Whether this is the id of a plugin's own record, and not of a conversation."""
+    return session.startswith("koog:")

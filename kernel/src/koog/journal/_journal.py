@@ -2,30 +2,46 @@
 
 from __future__ import annotations
 
-import asyncio
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 
-from koog.journal._changes import receipt_for
+import attrs
+
+from koog.errors import StoreError
+from koog.journal import _changes as changes
 from koog.journal._codec import Change
 from koog.journal._entry import Entry
+from koog.journal._fold import fold, off_loop_if_long
+from koog.journal._inbox import updates_in
+from koog.journal._index import IndexUpdate
+from koog.journal._log import Log, index_of
 from koog.journal._path import ROOT, Path
-from koog.journal._state import State
+from koog.journal._session import Charge
+from koog.journal._spending import charge_of
+from koog.journal._status import SessionStatus
 from koog.journal._store import Store
-from koog.journal._typed import TypedEntry, decode
+from koog.journal._summary import summarize
+from koog.journal._typed import TypedEntry
 from koog.journal._writer import Writer
 
-_LONG = 2000
+# While a run goes on, only these are worth the cost of a new summary.
+_NEWS = (changes.RunStarted, changes.RunResumed, changes.MetadataSet, changes.ToolPaused)
 
 
 class Journal:
     """Call `close` whatever happens. Without `open`, it is a new session that only memory holds."""
 
     def __init__(self, store: Store, session: str) -> None:
-        self.writer = Writer(store, session)
-        self.state = State(session)
-        self.entries: Sequence[TypedEntry] = ()
-        """What the session held when it was opened."""
+        self.writer = Writer(store, session, self._take_index_update)
+        self.past = Log(store, session)
+        """The entries that the session was opened with."""
+        self.state = self.past.state
+        self._index = index_of(store)
+        self._recorded: list[TypedEntry] = []
+        self._due = IndexUpdate()
+        self._has_news = True
+        self._past_charges: list[Charge] | None = None
 
     @property
     def session(self) -> str:
@@ -34,66 +50,96 @@ class Journal:
     async def open(self) -> None:
         """Claim the session, and read it."""
         await self.writer.claim()
-        stored = await self.writer.store.read(self.session)
-        self.state, self.entries = await fold(self.session, stored)
+        self.past = await Log.read(self.writer.store, self.session)
+        self.state = self.past.state
 
     def record(
         self, change: Change, run: str = "", path: Path = ROOT, thread: str = ""
     ) -> TypedEntry:
         """Apply a change now. It is stored with the writer's next flush."""
         with self.writer.lock:
-            entry = TypedEntry(self.state.seq + 1, run, path, thread, round(time.time(), 6), change)
+            entry = self._next_entry(change, run, path, thread)
             self.state.apply(entry)
-            self.writer.add(entry)
+            self._add(entry)
         return entry
+
+    async def rewind(self, change: changes.Rewound, run: str) -> None:
+        """Record a rewind. It changes what earlier entries mean, so they are applied anew."""
+        log = self.past if change.to >= self.past.tail_start else await self.past.whole()
+        entry = self._next_entry(change, run, ROOT, "")
+        entries = [*log.tail, *self._recorded, entry]
+        self.state = await off_loop_if_long(entries, lambda: fold(log.state_before_tail(), entries))
+        self._add(entry)
 
     async def adopt(self, entries: Sequence[Entry]) -> None:
         """Make another session's entries the first of this empty one, exactly as they are."""
-        self.state, self.entries = await fold(self.session, entries)
+        self.past = await Log.of(self.writer.store, self.session, entries)
+        self.state = self.past.state
         for entry in entries:
             self.writer.add(entry)
 
     def keep_only_costs(self) -> None:
-        """Drop the entries that are held back, but not what their model calls were paid.
-
-        The state has taken the dropped entries in, so nothing but `close` may follow.
-        """
+        """Drop the entries that are held back, but not what their model calls were paid."""
         if not self.writer.is_holding:
             return
         dropped = [each for each in self.writer.unwritten if isinstance(each, TypedEntry)]
         self.writer.drop_unwritten()
         self.writer.is_holding = False
-        seq = self.state.seq - len(dropped)
+        if not dropped:
+            return
+        del self._recorded[-len(dropped) :]
+        self.state = fold(self.past.state_before_tail(), [*self.past.tail, *self._recorded])
         for entry in dropped:
-            if receipt := receipt_for(entry.change):
-                seq += 1
-                self.writer.add(entry._replace(seq=seq, path=ROOT, thread="", change=receipt))
+            receipt = changes.receipt_for(entry.change)
+            # A session is not made only to say that a call's cost is unknown.
+            if receipt and (self.state.seq or receipt.message.usage):
+                self.record(receipt, entry.run)
 
-    def entry_at(self, seq: int) -> TypedEntry:
-        return self.entries[seq - 1]
+    async def take_snapshot_if_due(self) -> None:
+        """Have the next write store the present state. Call this only between runs."""
+        if self._index and not self._recorded:
+            self._due = await self.past.new_snapshot(self.state) or self._due
 
-    async def state_at(self, seq: int) -> State:
-        """Return the state as it was after one of the entries that the session was opened with."""
-        earlier = State(self.session)
-        if seq < _LONG:
-            earlier.apply_stored(self.entries[:seq])
-        else:
-            await asyncio.to_thread(earlier.apply_stored, self.entries[:seq])
-        return earlier
+    async def take_updates(self) -> None:
+        """Record the metadata that was sent to the inbox while the session was claimed."""
+        if not (self._index and self.writer.is_claimed):
+            return
+        for number, values in updates_in(await self._index.inbox(self.session)).items():
+            self.record(changes.MetadataSet(values))
+            self._due = attrs.evolve(self._due, taken=[*self._due.taken, number])
+
+    def charges(self) -> list[Charge]:
+        """Return every model call that the session has paid for. The first use may wait."""
+        if self._past_charges is None:
+            self._past_charges = self.past.wait_for_charges()
+        return [*self._past_charges, *filter(None, map(charge_of, self._recorded))]
 
     async def close(self) -> None:
-        await self.writer.close()
+        await self.writer.close(last_work=self._finish)
 
+    async def _finish(self) -> None:
+        self.keep_only_costs()
+        await self.writer.flush()
+        with suppress(StoreError):  # then they stay in the inbox, where readers see them too
+            await self.take_updates()
 
-async def fold(session: str, stored: Sequence[Entry]) -> tuple[State, list[TypedEntry]]:
-    """Read a session's entries. A long one is read in a thread, so that other runs go on."""
-    if len(stored) < _LONG:
-        return _fold(session, stored)
-    return await asyncio.to_thread(_fold, session, stored)
+    def _next_entry(self, change: Change, run: str, path: Path, thread: str) -> TypedEntry:
+        return TypedEntry(self.state.seq + 1, run, path, thread, round(time.time(), 6), change)
 
+    def _add(self, entry: TypedEntry) -> None:
+        self._recorded.append(entry)
+        self.writer.add(entry)
+        if isinstance(entry.change, _NEWS):
+            self._has_news = True
 
-def _fold(session: str, stored: Sequence[Entry]) -> tuple[State, list[TypedEntry]]:
-    entries = [decode(session, each) for each in stored]
-    state = State(session)
-    state.apply_stored(entries)
-    return state, entries
+    def _take_index_update(self) -> IndexUpdate | None:
+        """Return what goes with a write of all the entries so far."""
+        if self._index is None:
+            return None
+        update = self._due
+        if self._has_news or self.state.status is not SessionStatus.RUNNING:
+            summary, labels = summarize(self.state)
+            update = attrs.evolve(update, summary=summary, labels=labels)
+        self._due = IndexUpdate()
+        self._has_news = False
+        return update

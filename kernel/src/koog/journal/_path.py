@@ -115,6 +115,11 @@ def interceptor_name(path: Path) -> str | None:
     return step.removeprefix(_INTERCEPTOR) if step.startswith(_INTERCEPTOR) else None
 
 
+def is_in_output(path: Path) -> bool:
+    """Whether this is part of fixing the run's typed answer."""
+    return path.startswith("/output/")
+
+
 def is_around_run(path: Path) -> bool:
     """Whether this is within an interceptor that wraps the whole run."""
     return path.startswith(f"/{_INTERCEPTOR}")

@@ -20,7 +20,7 @@ from koog.errors import JournalMismatch
 from koog.journal import _changes as changes
 from koog.journal import _path as paths
 from koog.journal._codec import Change
-from koog.journal._edits import apply_edit, is_edit
+from koog.journal._edits import apply_edit, is_edit, is_provisional
 from koog.journal._path import ROOT, Path
 from koog.journal._run_record import RunRecord
 from koog.journal._state import State
@@ -47,11 +47,16 @@ class _Backlog:
         for place in paths.lineage(entry.path):
             self._last_within[place] = entry.seq
 
-    def take_through(self, path: Path) -> Iterator[Change]:
+    def take_through(self, path: Path) -> Iterator[TypedEntry]:
         """Take the changes up to the last one that was made within `path`."""
         last = self._last_within.get(path, 0)
         while self._waiting and self._waiting[0].seq <= last:
-            yield self._waiting.popleft().change
+            yield self._waiting.popleft()
+
+    def take_rewinds(self) -> Iterator[TypedEntry]:
+        """Take the rewinds that are next in line."""
+        while self._waiting and isinstance(self._waiting[0].change, changes.Rewound):
+            yield self._waiting.popleft()
 
 
 class Replay:
@@ -61,7 +66,7 @@ class Replay:
         self.metadata: dict[str, Any] = {}
         self.usage = Usage()
         self.failures: dict[Path, changes.EffectFailed] = {}
-        self._input: str | Message = ""
+        self._input: Message | None = None
         self._effects: dict[Path, Change] = {}
         self._boundaries: defaultdict[Path, deque[Path]] = defaultdict(deque)
         """By the place where the graph is walked."""
@@ -82,7 +87,7 @@ class Replay:
         replay.metadata = dict(checkpoint.metadata)
         replay.usage = checkpoint.runs[run.id].usage
         replay.failures = dict(run.failures)
-        replay._input = run.input
+        replay._input = run.input_message
         for entry in entries:
             if entry.run != run.id:
                 continue
@@ -135,15 +140,22 @@ class Replay:
     def catch_up(self, path: Path, transcript: Transcript) -> None:
         """Make the recorded changes again, up to the last one within `path`."""
         if edits := self._edits.get(transcript.thread):
-            for change in edits.take_through(path):
-                apply_edit(transcript, change, self._input)
+            for entry in edits.take_through(path):
+                apply_edit(transcript, entry, self._input)
         self.catch_up_accounts(path)
+
+    def catch_up_rewinds(self, transcript: Transcript) -> None:
+        """Add the note of a rewind once all before it is replayed. No effect's path leads to it."""
+        if edits := self._edits.get(transcript.thread):
+            for entry in edits.take_rewinds():
+                apply_edit(transcript, entry, self._input)
 
     def catch_up_accounts(self, path: Path = ROOT) -> None:
         """Do the same for the metadata and the usage alone."""
         if not self._accounts:
             return
-        for change in self._accounts.take_through(path):
+        for entry in self._accounts.take_through(path):
+            change = entry.change
             if isinstance(change, changes.MetadataSet):
                 self.metadata.update(change.set)
             elif isinstance(change, changes.ModelReplied | changes.ReplyDiscarded):
@@ -181,8 +193,7 @@ class Replay:
         change = entry.change
         if isinstance(change, changes.NodeReached):
             self._boundaries[entry.path.parent].append(entry.path)
-        # A resume tries the same input again, so a retraction is not made again.
-        if is_edit(change) and not isinstance(change, changes.InputRetracted):
+        if is_edit(change) and not is_provisional(change):
             self._edits[entry.thread].add(entry)
         if isinstance(change, changes.MetadataSet) and entry.path == ROOT:
             self.metadata.update(change.set)  # the caller's, which no node will set again

@@ -7,6 +7,7 @@ from typing import Any
 import attrs
 
 from koog.journal._changes import EffectFailed
+from koog.journal._decisions import Outcome, Ruling
 from koog.journal._path import Path
 from koog.journal._status import SessionStatus
 from koog.prompt import Message, ToolResult, Usage
@@ -18,7 +19,13 @@ class RunRecord:
     """One run, across its resumes. Only `State.apply` changes it."""
 
     id: str
+    first_seq: int = 0
+    """Of its first entry, which may be an interceptor's and come before `run.start`."""
     input: str | Message = ""
+    input_message: Message | None = None
+    """The input with its id and time."""
+    rewound_at: int = 0
+    """The `seq` of the rewind that last opened it again."""
     strategy: str = ""
     number: int = 0
     """Its place among the session's runs, from 1. An edit has none."""
@@ -40,6 +47,9 @@ class RunRecord:
     started: set[str] = attrs.Factory(set)
     asked: dict[str, PendingCall] = attrs.Factory(dict)
     """The calls that paused and have no result yet, whether they are decided or not."""
+    decisions: dict[str, Ruling] = attrs.Factory(dict)
+    call_ids: set[str] = attrs.Factory(set)
+    call_places: dict[str, Path] = attrs.Factory(dict)
 
     failures: dict[Path, EffectFailed] = attrs.Factory(dict)
     """The effects that raised, where the run went on."""
@@ -50,6 +60,10 @@ class RunRecord:
     visits: dict[str, int] = attrs.Factory(dict)
     resume_from: int = 0
     """The `seq` of its last checkpoint, or else of its start."""
+
+    def is_approved(self, call_id: str) -> bool:
+        ruling = self.decisions.get(call_id)
+        return ruling is not None and ruling.outcome is Outcome.APPROVED
 
     def tool_results(self) -> tuple[ToolResult, ...]:
         return tuple([result for result in self.results.values() if result])

@@ -18,7 +18,7 @@ PARENT_KEY = "parent_thread_id"
 
 @attrs.frozen
 class Charge:
-    """One model call that was paid for."""
+    """One model call that was paid for, or a running total of calls that have the same price."""
 
     run: str
     model: str
@@ -26,6 +26,7 @@ class Charge:
     usage: Usage | None
     """`None` if the provider did not say, which is not the same as free."""
     time: float
+    calls: int = 1
 
 
 @attrs.frozen
@@ -48,16 +49,19 @@ class Session:
     @property
     def title(self) -> str | None:
         """The first human input, in 50 characters at most, unless the metadata sets another."""
-        title = self.metadata.get(TITLE_KEY)
-        return title if isinstance(title, str) else None
+        return text_in(self.metadata, TITLE_KEY)
 
     @property
     def parent_thread_id(self) -> str | None:
         """The session that this one was forked or compacted from."""
-        parent = self.metadata.get(PARENT_KEY)
-        return parent if isinstance(parent, str) else None
+        return text_in(self.metadata, PARENT_KEY)
 
     @property
     def usage(self) -> Usage:
-        """The tokens that providers reported, over every run."""
+        """The tokens that providers reported, over every run. A fork counts only its own."""
         return sum((charge.usage for charge in self.charges if charge.usage), Usage())
+
+
+def text_in(metadata: Mapping[str, Any], key: str) -> str | None:
+    value = metadata.get(key)
+    return value if isinstance(value, str) else None

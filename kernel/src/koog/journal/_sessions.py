@@ -3,47 +3,123 @@
 from __future__ import annotations
 
 import builtins
-import json
-import re
-from collections.abc import AsyncIterator, Mapping
+import time
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
-from itertools import takewhile
-from typing import Any, NamedTuple
+from datetime import timedelta
+from typing import Any, Literal
 
-from koog.errors import FormatError, SessionError
+from koog._support import require, suggest
+from koog.errors import ConfigError, SessionBusy
+from koog.journal import _catalog as catalog
+from koog.journal import _copies as copies
+from koog.journal import _family as family
+from koog.journal import _summary as labels
 from koog.journal._changes import MetadataSet, Redirected
-from koog.journal._checkpoints import AgentCheckpoint, is_checkpoint
-from koog.journal._entry import FORMAT_VERSION, Entry, check_version
+from koog.journal._checkpoints import AgentCheckpoint, checkpoints_in
+from koog.journal._entry import Entry
 from koog.journal._held import HeldSession
+from koog.journal._history import history
 from koog.journal._ids import child_id, next_thread, not_found
-from koog.journal._journal import Journal, fold
+from koog.journal._inbox import update_item, updated
+from koog.journal._journal import Journal
+from koog.journal._log import Log, index_of
+from koog.journal._marks import of_record
+from koog.journal._requests import StoredRequest, read_requests
 from koog.journal._session import PARENT_KEY, Session
-from koog.journal._state import State
-from koog.journal._store import SessionPage, Store
-from koog.journal._typed import TypedEntry
+from koog.journal._status import SessionStatus
+from koog.journal._store import SessionInfo, SessionPage, Store
+from koog.journal._typed import encode
 from koog.journal._writer import check_session_id
+from koog.prompt import Message
+from koog.tools import to_json
 
-
-class _Read(NamedTuple):
-    state: State
-    typed: list[TypedEntry]
-    stored: list[Entry]
+MAX_UPDATE_BYTES = 2**20
+MAX_INBOX_ITEMS = 1000
 
 
 class Sessions:
     """The sessions in a store.
 
     The id of one that was compacted into a new thread stands for that thread. `entries`, `records`,
-    `record`, `hold`, `delete` and `follow=False` take the id as it is.
+    `record`, `hold`, `delete`, `erase` and `follow=False` take the id as it is.
     """
 
     def __init__(self, store: Store) -> None:
         self.store = store
 
+    # Finding and reading
+
+    async def list(
+        self,
+        *,
+        limit: int = 100,
+        cursor: str | None = None,
+        prefix: str = "",
+        order: Literal["created", "updated"] = "created",
+        status: SessionStatus | str | None = None,
+        where: Mapping[str, Any] | None = None,
+    ) -> SessionPage:
+        """Return a page of sessions, newest first. Pass its `cursor` to get the next.
+
+        Args:
+            limit: The most sessions on the page.
+            cursor: That of the page before, with the other arguments as they were.
+            prefix: What their ids start with. Plugins' records show only under `"koog:"`.
+            order: Which time counts as newest.
+            status: How their last run stands.
+            where: Values that their metadata must equal.
+        """
+        if order not in ("created", "updated"):
+            raise ConfigError(f"order is 'created' or 'updated', not {order!r}.")
+        require(where, Mapping | None, "where")
+        wanted = [labels.metadata_label(*pair) for pair in to_json(where or {}).items()]
+        if status is not None:
+            wanted.append(labels.status_label(_as_status(status)))
+        if order == "created" and not wanted:
+            return await catalog.newest_first(self.store, prefix=prefix, cursor=cursor, limit=limit)
+        wanted += labels.folder_labels(prefix)[-1:]
+        return await catalog.search(
+            self.store,
+            wanted or [labels.LISTED],
+            prefix=prefix,
+            by_time=order == "updated",
+            cursor=cursor,
+            limit=limit,
+        )
+
+    async def info(self, session: str, *, follow: bool = True) -> SessionInfo:
+        """Return how a session stands without reading its messages, or raise `SessionNotFound`."""
+        seen = {check_session_id(session)}
+        info = await catalog.info_of(self.store, session)
+        while follow and info.moved_to:
+            info = await catalog.info_of(self.store, next_thread(info.moved_to, seen))
+        return info
+
     async def get(self, session: str, *, follow: bool = True) -> Session:
         """Read a session, or raise `SessionNotFound`."""
-        read = await self._read(session, follow=follow)
-        return read.state.to_session()
+        log = await Log.read_existing(self.store, session, follow=follow)
+        if index := index_of(self.store):
+            log.state.metadata = updated(log.state.metadata, await index.inbox(log.session))
+        return log.state.to_session(await log.charges())
+
+    async def history(
+        self, session: str, *, limit: int = 50, before: str | None = None
+    ) -> builtins.list[Message]:
+        """Return the newest `limit` messages that people said and saw, the oldest first.
+
+        For the page before, pass the `id` of the first. This reaches back through compactions, and
+        leaves out what was rewound and what was written only for the model.
+        """
+        if type(limit) is not int or limit < 1:
+            raise ConfigError(f"limit must be a whole number above zero, not {limit!r}.")
+        require(before, str | None, "before, the id of a message,")
+        log = await Log.read_existing(self.store, session, follow=True)
+        return await history(log, limit=limit, before=before)
+
+    async def requests(self, session: str, *, follow: bool = True) -> builtins.list[StoredRequest]:
+        """Return what each model call was sent, in the runs of agents with `keep_requests`."""
+        return await read_requests(await Log.read_existing(self.store, session, follow=follow))
 
     async def entries(self, session: str) -> builtins.list[Entry]:
         """Return a session's journal, or raise `SessionNotFound`."""
@@ -52,20 +128,70 @@ class Sessions:
             raise not_found(session)
         return entries
 
-    async def list(
-        self, *, limit: int = 100, cursor: str | None = None, prefix: str = ""
-    ) -> SessionPage:
-        """Return a page of sessions, newest first. Pass its `cursor` to get the next."""
-        return await self.store.list(limit=limit, cursor=cursor, prefix=prefix)
+    # Changing and removing
+
+    async def update(self, session: str, metadata: Mapping[str, Any]) -> None:
+        """Merge JSON values into a session's metadata, also while it runs or waits."""
+        require(metadata, Mapping, "Metadata")
+        values = to_json(metadata)
+        item = update_item(values)
+        if PARENT_KEY in values:
+            raise ConfigError(f"{PARENT_KEY} says where a session came from, and cannot be set.")
+        if len(item) > MAX_UPDATE_BYTES:
+            raise ConfigError("An update may hold 1 MB of metadata. Keep large values elsewhere.")
+        thread = (await self.info(session)).id
+        try:
+            async with self._open(thread) as journal:
+                if not journal.state.seq:
+                    raise not_found(session)
+                await journal.take_updates()  # they were sent first
+                journal.record(MetadataSet(values))
+        except SessionBusy:
+            index = self.store.session_index()
+            if len(await index.inbox(thread)) >= MAX_INBOX_ITEMS:
+                raise SessionBusy(
+                    f"Session {session!r} has {MAX_INBOX_ITEMS:,} items waiting in its inbox, "
+                    "which is the limit. Try again when its run has ended."
+                ) from None
+            await index.post(thread, item)
 
     async def delete(self, session: str) -> bool:
         """Remove a session, and say whether it existed. Its forks and threads stay."""
         return await self.store.delete(check_session_id(session))
 
+    async def erase(self, session: str) -> builtins.list[str]:
+        """Remove a session with its forks, threads and plugins' records, and return their ids.
+
+        It raises `SessionBusy` if one of them is in use. After a crash, call it again.
+        """
+        return await family.erase(self.store, check_session_id(session))
+
+    async def prune(self, *, older_than: timedelta) -> builtins.list[str]:
+        """Erase each family in which no session runs, waits or has changed for this long."""
+        require(older_than, timedelta, "older_than")
+        if older_than < timedelta():
+            raise ConfigError(f"older_than cannot be negative, as {older_than} is.")
+        return await family.prune(self.store, time.time() - older_than.total_seconds())
+
+    async def reindex(self, *, progress: Callable[[int, int], object] | None = None) -> None:
+        """Make the index and the snapshots anew from the journals, while runs go on.
+
+        `progress` is told how many sessions are done, and how many there are.
+        """
+        page = await self.store.list(limit=1000)
+        ids = [each.id for each in page.sessions]
+        while page.cursor:
+            page = await self.store.list(limit=1000, cursor=page.cursor)
+            ids += [each.id for each in page.sessions]
+        await catalog.reindex(self.store, ids, progress or (lambda *_: None), trust_snapshots=False)
+
+    # Plugins' entries
+
     async def records(self, session: str, type: str, *, after: int = 0) -> builtins.list[Entry]:
         """Return a plugin's entries of one type whose `seq` is above `after`, oldest first."""
-        entries = await self.store.read(check_session_id(session), after)
-        return [entry for entry in entries if entry.type == type]
+        log = await Log.read(self.store, session)
+        found = await log.find([of_record(type)])
+        return [encode(entry) for entry in reversed(found) if entry.seq > after]
 
     async def record(self, session: str, type: str, data: Mapping[str, Any]) -> Entry:
         """Store an entry of a plugin's own, whose type is `"plugin:type"`, and return it.
@@ -78,19 +204,17 @@ class Sessions:
     @asynccontextmanager
     async def hold(self, session: str) -> AsyncIterator[HeldSession]:
         """Claim a session or raise `SessionBusy`, to record what depends on its entries so far."""
-        journal = Journal(self.store, session)
-        try:
-            await journal.open()
+        async with self._open(session) as journal:
             yield HeldSession(journal)
-        finally:
-            await journal.close()
+
+    # Copies
 
     async def checkpoints(
         self, session: str, *, follow: bool = True
     ) -> builtins.list[AgentCheckpoint]:
         """Return the points that the session can be forked from, oldest first."""
-        state, typed, _ = await self._read(session, follow=follow)
-        return [AgentCheckpoint(state.session, typed, e.seq) for e in typed if is_checkpoint(e)]
+        log = await (await Log.read_existing(self.store, session, follow=follow)).whole()
+        return [AgentCheckpoint(log.session, log.tail, seq) for seq in checkpoints_in(log.tail)]
 
     async def fork(
         self,
@@ -105,87 +229,49 @@ class Sessions:
         The default is the whole session, or its last checkpoint if a run is unfinished. The copy
         has fresh idempotency keys, and asks again for every approval after that point.
         """
+        log = await Log.read_existing(self.store, session, follow=follow)
+        parent = log.session
         if isinstance(checkpoint, AgentCheckpoint):
             # One that was listed before a compaction belongs to an earlier thread.
-            read = await self._read(session, follow=follow, until=checkpoint._session)
-            seq = _fork_point(read, checkpoint.checkpoint_id)
-        else:
-            read = await self._read(session, follow=follow)
-            seq = _fork_point(read, checkpoint)
-        parent = read.state.session
+            threads = [thread.session async for thread in log.threads()]
+            parent = checkpoint._session if checkpoint._session in threads else parent
+            checkpoint = checkpoint.checkpoint_id
+        stored = await self.entries(parent)
+        whole = await Log.of(self.store, parent, stored)
         to = child_id(parent) if to is None else to
-        await self._create(to, read.stored[:seq], parent=parent)
+        await copies.create(
+            self.store, to, copies.up_to_fork_point(whole, stored, checkpoint), parent
+        )
         return to
 
     async def export(self, session: str, *, follow: bool = True) -> str:
         """Return a session as JSON Lines: a header, and then its entries."""
         entries = await self.entries(session)
         if follow and any(entry.type == Redirected.TYPE for entry in entries):
-            entries = (await self._read(session, follow=True)).stored
-        header = json.dumps({"v": FORMAT_VERSION, "session": session, "entries": len(entries)})
-        return "".join(f"{line}\n" for line in (header, *[entry.dumps() for entry in entries]))
+            entries = await self.entries((await self.info(session)).id)
+        return copies.dump_export(session, entries)
 
     async def import_(self, exported: str, *, to: str | None = None) -> str:
         """Store what `export` returned, under its own id or `to`, which must be unused."""
-        session, entries = _parse_export(exported)
+        session, entries = copies.parse_export(exported)
         to = check_session_id(session if to is None else to)
         if to != session:
-            await fold(to, entries)  # damage after the redirect is damage too
-            entries = _before_redirect(entries)
-        await self._create(to, entries)
+            await Log.of(self.store, to, entries)  # damage after the redirect is damage too
+            entries = copies.before_redirect(entries)
+        await copies.create(self.store, to, entries, parent=None)
         return to
 
-    async def _read(self, session: str, *, follow: bool, until: str | None = None) -> _Read:
-        seen = {session}
-        while True:
-            stored = await self.entries(session)
-            state, typed = await fold(session, stored)
-            if not follow or state.redirect is None or session == until:
-                return _Read(state, typed, stored)
-            session = next_thread(state.redirect, seen)
-
-    async def _create(
-        self, session: str, entries: builtins.list[Entry], parent: str | None = None
-    ) -> None:
+    @asynccontextmanager
+    async def _open(self, session: str) -> AsyncIterator[Journal]:
         journal = Journal(self.store, session)
         try:
             await journal.open()
-            if journal.entries:
-                raise SessionError(f"Session {session!r} already exists. Choose another id.")
-            await journal.adopt(entries)
-            if parent is not None:
-                journal.record(MetadataSet({PARENT_KEY: parent}))
+            yield journal
         finally:
             await journal.close()
 
 
-def _fork_point(read: _Read, wanted: int | None) -> int:
-    run = read.state.current
-    if wanted is None and (run is None or run.answer):
-        return len(_before_redirect(read.stored))
-    found = [entry.seq for entry in read.typed if is_checkpoint(entry)]
-    seq = max(found, default=0) if wanted is None else wanted
-    if seq not in found:
-        session = read.state.session
-        raise SessionError(f"Session {session!r} has no checkpoint {seq}. List them first.")
-    return seq
-
-
-def _before_redirect(entries: list[Entry]) -> list[Entry]:
-    """What a copy gets. With the redirect, it would go on in the original's thread."""
-    return list(takewhile(lambda entry: entry.type != Redirected.TYPE, entries))
-
-
-def _parse_export(exported: str) -> tuple[str, list[Entry]]:
-    lines = [x for x in re.split(r"[\r\n]", exported.removeprefix("\ufeff")) if x.strip()]
-    try:
-        header = json.loads(lines[0])
-        check_version(header["v"])
-        session = header["session"]
-        count = header["entries"]
-    except (LookupError, TypeError, ValueError, RecursionError) as error:
-        raise FormatError("This is not an exported session: it has no header line.") from error
-    entries = [Entry.loads(line) for line in lines[1:]]
-    if not entries or len(entries) != count:
-        raise FormatError(f"The export should have {count} entries, and has {len(entries)}.")
-    return session, entries
+def _as_status(status: SessionStatus | str) -> SessionStatus:
+    if status not in list(SessionStatus):
+        raise ConfigError(f"There is no status {status!r}. {suggest(str(status), SessionStatus)}")
+    return SessionStatus(status)

@@ -9,22 +9,22 @@ Nothing else changes a `State`, so a live run and a reader of its journal cannot
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
-from koog.errors import KoogError
 from koog.journal import _changes as changes
 from koog.journal._codec import Change
-from koog.journal._decisions import Outcome, Ruling
-from koog.journal._edits import apply_edit, is_edit, messages_brought
-from koog.journal._path import Path, is_around_run, node_visit
+from koog.journal._edits import apply_edit, is_edit, is_provisional, messages_brought
+from koog.journal._path import ROOT, Path, is_around_run, node_visit
 from koog.journal._run_record import RunRecord, as_message
 from koog.journal._session import TITLE_KEY, Charge, Session
+from koog.journal._spending import Spending, is_fork_point, parent_in
+from koog.journal._stamps import stamped
 from koog.journal._status import SessionStatus
 from koog.journal._transcript import Transcript
-from koog.journal._typed import TypedEntry, damaged
+from koog.journal._typed import TypedEntry
 from koog.journal._values import load_value
 from koog.prompt import Message
-from koog.prompt._part_json import DAMAGE, expect
+from koog.prompt._part_json import expect
 from koog.prompt._pending import PendingCall
 
 F = TypeVar("F", bound=Callable[..., None])
@@ -41,13 +41,11 @@ def _applies(*kinds: type[Change]) -> Callable[[F], F]:
     return register
 
 
-class CallPlace(NamedTuple):
-    run: str
-    path: Path
-
-
 class State:
-    """Everything that a session's entries say."""
+    """What a session's entries add up to. It does not grow with the session's age.
+
+    A field that outlasts a run must be in `_snapshot.py` too.
+    """
 
     def __init__(self, session: str) -> None:
         self.session = session
@@ -56,20 +54,27 @@ class State:
         self.time = 0.0
         self.transcript = Transcript()
         self.metadata: dict[str, Any] = {}
+        self.parents: list[str] = []
+        """The sessions that it was forked or compacted from, or that it is a record of."""
+        self.continues: str | None = None
+        """The session that was compacted into this one."""
         self.redirect: str | None = None
+        self.agent = ""
         self.model = ""
         self.window: int | None = None
-        self.charges: list[Charge] = []
+        self.spending = Spending()
 
         self.runs: dict[str, RunRecord] = {}
+        """The latest run, and any edit or run that is being admitted since."""
         self.run_count = 0
         self.current: RunRecord | None = None
         """The run that a resume would go on with, or repeat the answer of."""
 
-        self.call_ids: set[str] = set()
-        self.call_places: dict[str, CallPlace] = {}
-        self.decisions: dict[str, Ruling] = {}
-        self._before_retraction: list[Message] | None = None
+        self.last_reply = 0
+        """The `seq` of the last reply. A provider has accepted all that came before it."""
+        self.is_refused = False
+        """Whether a run has ended on a refusal since then."""
+        self._before_provisional_edit: list[Message] | None = None
 
     # Reading
 
@@ -78,7 +83,7 @@ class State:
         run = self.current
         if run is None or run.status is SessionStatus.COMPLETED:
             return ()
-        return tuple([call for id, call in run.asked.items() if id not in self.decisions])
+        return tuple([call for id, call in run.asked.items() if id not in run.decisions])
 
     @property
     def pending(self) -> tuple[PendingCall, ...]:
@@ -89,16 +94,7 @@ class State:
     def status(self) -> SessionStatus:
         return self.current.status if self.current else SessionStatus.IDLE
 
-    def is_approved(self, call_id: str) -> bool:
-        ruling = self.decisions.get(call_id)
-        return ruling is not None and ruling.outcome is Outcome.APPROVED
-
-    def run_of_request(self, request_id: str | None) -> RunRecord | None:
-        if request_id is None:
-            return None
-        return next((run for run in self.runs.values() if run.request_id == request_id), None)
-
-    def to_session(self) -> Session:
+    def to_session(self, charges: Iterable[Charge]) -> Session:
         run = self.current
         return Session(
             id=self.session,
@@ -107,7 +103,7 @@ class State:
             pending=self.pending,
             metadata=self.metadata,
             context=self.transcript.state(self.session, self.model, self.window),
-            charges=tuple(self.charges),
+            charges=tuple(charges),
             answer=run.answer if run and not run.is_answer_removed else None,
             error=run.error if run else None,
         )
@@ -117,7 +113,9 @@ class State:
     def apply(self, entry: TypedEntry) -> None:
         """Take in the next entry."""
         change = entry.change
-        run = self.runs.get(entry.run) or self.runs.setdefault(entry.run, RunRecord(entry.run))
+        run = self.runs.get(entry.run)
+        if run is None:
+            run = self.runs[entry.run] = RunRecord(entry.run, first_seq=entry.seq)
         self._pass_time(run, entry)
         if is_edit(change):
             self._edit_transcript(run, entry)
@@ -126,59 +124,82 @@ class State:
         _APPLIERS[type(change)](self, run, entry, change)
         self.seq = entry.seq
 
-    def apply_stored(self, entries: Iterable[TypedEntry]) -> None:
-        """Take in entries that a store gave us, and that may therefore be damaged."""
-        for entry in entries:
-            try:
-                if entry.seq != self.seq + 1:
-                    raise ValueError(f"entry {entry.seq} stands in its place")
-                self.apply(entry)
-            except (*DAMAGE, KoogError) as error:
-                raise damaged(self.session, self.seq + 1, error) from error
+    def apply_dropped(self, entry: TypedEntry) -> None:
+        """Take in what a rewind cannot take back: money, and metadata that no node set."""
+        change = entry.change
+        self.spending.add(entry)
+        if isinstance(change, changes.RunStarted):
+            self.run_count += 1
+        if isinstance(change, changes.MetadataSet) and entry.path == ROOT:
+            self._update_metadata(entry, change)
+        self.seq = entry.seq
+        self.time = entry.time
 
     def _pass_time(self, run: RunRecord, entry: TypedEntry) -> None:
         # A crashed run still counts as running, so the time before its resume must be left out.
-        # The `run` interceptors and the caller's metadata may be recorded before `run.resume`.
-        ends_downtime = isinstance(entry.change, changes.RunResumed | changes.MetadataSet)
-        ends_downtime |= is_around_run(entry.path)
+        # A turn may record other things than `run.resume` first, but only outside the graph.
+        is_outside = entry.path == ROOT or is_around_run(entry.path)
+        ends_downtime = is_outside and not isinstance(entry.change, changes.RunEnded)
         if run.status is SessionStatus.RUNNING and not ends_downtime:
             run.seconds += max(entry.time - self.time, 0)
         self.time = entry.time
 
     def _edit_transcript(self, run: RunRecord, entry: TypedEntry) -> None:
-        for message in messages_brought(entry.change, run.input):
-            self.call_ids.update([call.id for call in message.tool_calls])
+        for message in messages_brought(entry.change):
+            run.call_ids.update([call.id for call in message.tool_calls])
         if entry.thread:
             return  # a private transcript lives in its scope, and ends with it
-        self._undo_retraction(run)
-        if isinstance(entry.change, changes.InputRetracted):
-            self._before_retraction = self.transcript.messages
-        apply_edit(self.transcript, entry.change, run.input)
+        self._undo_provisional_edit(run)
+        if is_provisional(entry.change):
+            self._before_provisional_edit = list(self.transcript.messages)
+            self.is_refused |= not isinstance(entry.change, changes.ReplyCut)
+        if isinstance(entry.change, changes.ModelReplied):
+            self.last_reply = entry.seq
+            self.is_refused = False
+        apply_edit(self.transcript, entry, run.input_message)
 
-    def _undo_retraction(self, run: RunRecord) -> None:
-        """A run that goes on tries the same input again."""
-        if self._before_retraction is not None and run is self.current:
-            self.transcript.replace(self._before_retraction)
-            self._before_retraction = None
+    def _undo_provisional_edit(self, run: RunRecord) -> None:
+        """A run that goes on makes the same request again."""
+        if self._before_provisional_edit is not None and run is self.current:
+            self.transcript.replace(self._before_provisional_edit)
+            self._before_provisional_edit = None
+            self.is_refused = False
 
     def _charge(self, run: RunRecord, entry: TypedEntry, reply: Message) -> None:
-        self.charges.append(Charge(run.id, reply.model or "", reply.usage, entry.time))
+        self.spending.add(entry)
         if reply.usage:
             run.usage += reply.usage
+
+    def _update_metadata(self, entry: TypedEntry, change: changes.MetadataSet) -> None:
+        self.metadata.update(change.set)
+        if (parent := parent_in(entry)) is not None:
+            self.parents.append(parent)
+            if is_fork_point(entry):
+                self.spending.inherit()
+            else:
+                self.continues = parent
+
+    def _leave_unfinished_run(self) -> None:
+        if self.status is not SessionStatus.COMPLETED:
+            self.current = None
 
     @_applies(changes.RunStarted)
     def _start(self, run: RunRecord, entry: TypedEntry, change: changes.RunStarted) -> None:
         self.run_count += 1
         run.number = self.run_count
+        self.runs = {run.id: run}
+        self.spending.add_up_all_but(run.id)
         run.input = change.input
+        run.input_message = stamped(as_message(change.input), entry)
+        run.call_ids.update([call.id for call in run.input_message.tool_calls])
         run.strategy = change.strategy
         run.request_id = change.request_id
         run.resume_from = entry.seq
         if TITLE_KEY not in self.metadata:
-            text = as_message(change.input).text_content(" ")
+            text = run.input_message.text_content(" ")
             if words := text.split(maxsplit=_TITLE_LENGTH):
                 self.metadata[TITLE_KEY] = " ".join(words)[:_TITLE_LENGTH]
-        self._before_retraction = None
+        self._before_provisional_edit = None
         self._resume(run, entry, change)
 
     @_applies(changes.RunResumed)
@@ -186,11 +207,12 @@ class State:
         self, run: RunRecord, entry: TypedEntry, change: changes.RunStarted | changes.RunResumed
     ) -> None:
         self.current = run
+        self.agent = change.agent
         self.model = change.model
         self.window = change.window
         run.status = SessionStatus.RUNNING
         run.error = None
-        self._undo_retraction(run)
+        self._undo_provisional_edit(run)
 
     @_applies(changes.RunEnded)
     def _end(self, run: RunRecord, entry: TypedEntry, change: changes.RunEnded) -> None:
@@ -201,6 +223,8 @@ class State:
         if change.status is SessionStatus.COMPLETED:
             answer = load_value(change.answer, self.transcript.messages, None)
             run.answer = expect(answer, Message)
+            if run.answer.id is None:  # it is not one of the transcript's
+                run.answer = stamped(run.answer, entry)
 
     @_applies(changes.NodeReached)
     def _reach_node(self, run: RunRecord, entry: TypedEntry, change: changes.NodeReached) -> None:
@@ -227,7 +251,7 @@ class State:
         for call in reply.tool_calls:
             run.results[call.id] = None
         for choice in (reply, *reply.alternatives):
-            self.call_ids.update([call.id for call in choice.tool_calls])
+            run.call_ids.update([call.id for call in choice.tool_calls])
 
     @_applies(changes.ReplyDiscarded)
     def _discard(self, run: RunRecord, entry: TypedEntry, change: changes.ReplyDiscarded) -> None:
@@ -235,25 +259,25 @@ class State:
 
     @_applies(changes.ToolPaused)
     def _pause_call(self, run: RunRecord, entry: TypedEntry, change: changes.ToolPaused) -> None:
-        self.call_places[change.id] = CallPlace(run.id, entry.path)
-        self.decisions.pop(change.id, None)
+        run.call_places[change.id] = entry.path
+        run.decisions.pop(change.id, None)
         run.asked[change.id] = PendingCall(
             change.id, change.tool, change.arguments, change.kind, change.prompt
         )
 
     @_applies(changes.CallDecided)
     def _decide(self, run: RunRecord, entry: TypedEntry, change: changes.CallDecided) -> None:
-        self.decisions[change.id] = change.decision
+        run.decisions[change.id] = change.decision
 
     @_applies(changes.ToolStarted)
     def _start_call(self, run: RunRecord, entry: TypedEntry, change: changes.ToolStarted) -> None:
-        self.call_places[change.id] = CallPlace(run.id, entry.path)
+        run.call_places[change.id] = entry.path
         run.started.add(change.id)
 
     @_applies(changes.ToolFinished)
     def _finish_call(self, run: RunRecord, entry: TypedEntry, change: changes.ToolFinished) -> None:
         id = change.result.id
-        self.call_places[id] = CallPlace(run.id, entry.path)
+        run.call_places[id] = entry.path
         run.results[id] = change.result
         run.asked.pop(id, None)
 
@@ -275,19 +299,30 @@ class State:
 
     @_applies(changes.MetadataSet)
     def _set_metadata(self, run: RunRecord, entry: TypedEntry, change: changes.MetadataSet) -> None:
-        self.metadata.update(change.set)
+        self._update_metadata(entry, change)
 
     @_applies(changes.EditBegun)
     def _begin_edit(self, run: RunRecord, entry: TypedEntry, change: Change) -> None:
         run.is_edit = True
-        if self.status is not SessionStatus.COMPLETED:
-            self.current = None
+        self._leave_unfinished_run()
+
+    @_applies(changes.Rewound)
+    def _rewind(self, run: RunRecord, entry: TypedEntry, change: changes.Rewound) -> None:
+        """The fold has skipped the dropped entries, so the state is already as it was then."""
+        if not 0 <= change.to < entry.seq:
+            raise ValueError(f"there is no entry {change.to} to rewind to")
+        if run is self.current:
+            run.status = SessionStatus.STOPPED
+            run.rewound_at = entry.seq
+        else:
+            self._leave_unfinished_run()
 
     @_applies(changes.Redirected)
     def _redirect(self, run: RunRecord, entry: TypedEntry, change: changes.Redirected) -> None:
         self.redirect = change.to
 
     @_applies(changes.ToolRequested, changes.StepTaken, changes.PluginChange)
-    @_applies(changes.ToolClosed, changes.InputRetracted)
+    @_applies(changes.ToolClosed, changes.InputRetracted, changes.ContentWithheld, changes.ReplyCut)
+    @_applies(changes.RequestSent, changes.ValueKept)
     def _nothing_more(self, run: RunRecord, entry: TypedEntry, change: Change) -> None:
-        """These matter only to a replay, or only to the transcript."""
+        """These matter only to a replay, to the transcript, or to a reader."""

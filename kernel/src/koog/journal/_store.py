@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Self
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
 
 import attrs
 
+from koog.errors import UnsupportedError
 from koog.journal._entry import Entry
+from koog.journal._index import IndexUpdate, SessionIndex
+from koog.journal._session import TITLE_KEY, text_in
+from koog.journal._status import SessionStatus
+from koog.prompt import Usage
+from koog.prompt._pending import PendingCall
 
 
 @attrs.frozen
 class SessionInfo:
-    """What a store knows of a session without reading it."""
+    """How a session stands. A store gives the first four fields, and its index the others."""
 
     id: str
     created: float
@@ -21,6 +27,25 @@ class SessionInfo:
     updated: float
     """The time of its last entry."""
     entries: int
+    status: SessionStatus | None = attrs.field(default=None, kw_only=True, eq=False)
+    """`None` if the store has no index, or the session is damaged."""
+    agent: str = attrs.field(default="", kw_only=True, eq=False)
+    """The name of the agent that ran last."""
+    metadata: Mapping[str, Any] = attrs.field(factory=dict, kw_only=True, eq=False)
+    pending: tuple[PendingCall, ...] = attrs.field(default=(), kw_only=True, eq=False)
+    usage: Usage = attrs.field(factory=Usage, kw_only=True, eq=False)
+    """As of the end of the last run, or the start of one that is going on."""
+    wake_at: float | None = attrs.field(default=None, kw_only=True, eq=False)
+    """When a run that waits is due to go on."""
+    alive: bool | None = attrs.field(default=None, kw_only=True, eq=False)
+    """Whether a live process holds it. A run that is `running` and not alive has crashed."""
+    moved_to: str | None = attrs.field(default=None, kw_only=True, eq=False)
+    """The thread that it was compacted into, which now has its usage."""
+
+    @property
+    def title(self) -> str | None:
+        """The first human input, in 50 characters at most, unless the metadata sets another."""
+        return text_in(self.metadata, TITLE_KEY)
 
 
 @attrs.frozen
@@ -49,6 +74,13 @@ class Claim(ABC):
     async def release(self) -> None:
         """Give the session up. Doing so twice, or after losing it, does nothing."""
 
+    def stage_index_update(self, update: IndexUpdate) -> None:  # noqa: B027
+        """Have the next `append` make this change too, in its transaction.
+
+        Only a store with an index needs it. There, an `append` that has none removes the session's
+        summary, so that the kernel makes it again.
+        """
+
 
 class Store(ABC):
     """Keeps journals. A session id is any text, and a session exists once it has an entry.
@@ -73,6 +105,13 @@ class Store(ABC):
     @abstractmethod
     async def delete(self, session: str) -> bool:
         """Remove a session and say whether it existed, or raise `SessionBusy` if it is claimed."""
+
+    def session_index(self) -> SessionIndex:
+        """Return the store's index. Without one, agents run as well, but read sessions whole."""
+        raise UnsupportedError(
+            f"{type(self).__name__} has no index of its sessions, which this needs. Add "
+            "Store.session_index and Claim.stage_index_update to it, or use another store."
+        )
 
     async def require_existing(self) -> None:  # noqa: B027
         """Raise `StoreError` if there is no store at this address, and create nothing.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Iterable
 from enum import StrEnum
+from typing import Any
 
 import attrs
 
@@ -114,6 +115,23 @@ class Transcript:
         transcript.seeded_call_ids = frozenset(ids)
         return transcript
 
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "messages": [dump_message(message) for message in self.messages],
+            "unanswered": [message.id for message in self._unanswered],
+            "version": self.version,
+            "measured": [self._measured, self._measured_count],
+        }
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Transcript:
+        transcript = cls(map(load_message, data["messages"]))
+        unanswered = set(data["unanswered"])
+        transcript._unanswered = [each for each in transcript.messages if each.id in unanswered]
+        transcript.version = data["version"]
+        transcript._measured, transcript._measured_count = data["measured"]
+        return transcript
+
     def copy(self, thread: str) -> Transcript:
         other = Transcript(self.messages, thread)
         other.seeded_call_ids = self.seeded_call_ids
@@ -143,8 +161,9 @@ class Transcript:
             self._measured = reply.usage.context_tokens or reply.usage.total_tokens
             self._measured_count = len(self.messages)
 
-    def add_result(self, result: ToolResult, *, overwrite: bool = True) -> None:
+    def add_result(self, message: Message, *, overwrite: bool) -> None:
         """Put a result after its call, in call order, in place of any earlier one."""
+        [result] = message.tool_results
         exchange = self._exchange_of(result.id)
         if exchange is None:
             return  # the call was made in an aside, or has been compacted away
@@ -154,7 +173,7 @@ class Transcript:
         replaces = at < end and exchange.rank_of(self.messages[at]) == rank
         if replaces and not overwrite:
             return
-        self.messages[at : at + replaces] = [Message(Role.USER, (result,))]
+        self.messages[at : at + replaces] = [message]
         if at <= self._requested:
             self._forget_request()
 
@@ -180,14 +199,14 @@ class Transcript:
         self._forget_request()
 
     def retract(self) -> None:
-        """Take back what the provider has not yet accepted: new input, and the bulk of results."""
+        """Do what format 1 did after a refusal: drop new input, and the bulk of results."""
         unanswered = {id(message) for message in self._unanswered}
         messages = [message for message in self.messages if id(message) not in unanswered]
         for at in range(len(messages) - 1, -1, -1):
             if messages[at].role is Role.ASSISTANT:
                 break
             if results := messages[at].tool_results:
-                messages[at] = Message(Role.USER, [_pared(result) for result in results])
+                messages[at] = attrs.evolve(messages[at], parts=map(_pared, results))
         self.replace(messages)
 
     def open_calls(self) -> list[ToolCall]:
@@ -239,4 +258,14 @@ def cut_result(message: Message, limit: int) -> Message:
     if not isinstance(result, ToolResult) or len(result.output) <= limit:
         return message
     note = f"\n[Cut: these are the first {limit:,} of {len(result.output):,} characters.]"
-    return Message(Role.USER, (attrs.evolve(result, output=result.output[:limit] + note),))
+    return attrs.evolve(message, parts=[attrs.evolve(result, output=result.output[:limit] + note)])
+
+
+def dump_message(message: Message) -> list[Any]:
+    """Unlike an entry, a snapshot has to say what a message's id and time are."""
+    return [message.id, message.time, message.to_json()]
+
+
+def load_message(data: list[Any]) -> Message:
+    id, time, message = data
+    return Message.from_json(message)._stamped(id, time)

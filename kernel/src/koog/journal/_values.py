@@ -32,7 +32,9 @@ def dump_value(value: Any, messages: Sequence[Message], input: object) -> Any:
     if kind is Message or kind is ToolResult:
         key = "message" if kind is Message else "result"
         for at in range(len(messages) - 1, max(len(messages) - _NEARBY, 0) - 1, -1):
-            if messages[at] is value or messages[at].parts[:1] == (value,):
+            # The transcript holds a copy with an id, which shares the original's parts.
+            is_it = kind is Message and messages[at].parts is value.parts and messages[at] == value
+            if is_it or messages[at].parts[:1] == (value,):
                 return {key: at}
         return {key: (value if kind is Message else Message(Role.USER, (value,))).to_json()}
     if kind is ModerationResult:

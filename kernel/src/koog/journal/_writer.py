@@ -2,13 +2,14 @@
 
 import asyncio
 import threading
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 from koog._loops import uninterrupted
 from koog._support import get_logger
 from koog.errors import ConfigError, StoreError
 from koog.journal._changes import NodeReached
 from koog.journal._entry import Entry
+from koog.journal._index import IndexUpdate
 from koog.journal._store import Claim, Store
 from koog.journal._typed import TypedEntry, encode
 
@@ -20,13 +21,16 @@ class Writer:
     Once a write has failed, every later one fails too, so the journal never has a hole.
     """
 
-    def __init__(self, store: Store, session: str) -> None:
+    def __init__(
+        self, store: Store, session: str, index_update: Callable[[], IndexUpdate | None]
+    ) -> None:
         self.store = store
         self.session = check_session_id(session)
         self.is_holding = False
         """While set, nothing is written: a run is not admitted yet, or an edit is not done."""
         self.lock = threading.Lock()
         """Held to number and add an entry, since plain tools record theirs from threads."""
+        self._index_update = index_update
         self._claim: Claim | None = None
         self._unwritten: list[TypedEntry | Entry] = []
         self._added = 0
@@ -78,16 +82,19 @@ class Writer:
                 return
         await self.flush()
 
-    async def close(self) -> None:
+    async def close(self, last_work: Callable[[], Awaitable[None]]) -> None:
         """Store what is left and give the session up, even if the caller is being cancelled."""
         if self._claim is not None:
-            await uninterrupted(self._close(self._claim))
+            await uninterrupted(self._close(self._claim, last_work))
 
     async def _write(self, claim: Claim) -> None:
-        with self.lock:
-            batch = self._unwritten
-            self._unwritten = []
         try:
+            with self.lock:
+                batch = self._unwritten
+                self._unwritten = []
+                update = self._index_update()
+            if update:
+                claim.stage_index_update(update)
             await claim.append([e if isinstance(e, Entry) else encode(e) for e in batch])
             self._stored += len(batch)
         except StoreError as error:
@@ -98,9 +105,10 @@ class Writer:
         finally:
             self._writing = None
 
-    async def _close(self, claim: Claim) -> None:
+    async def _close(self, claim: Claim, last_work: Callable[[], Awaitable[None]]) -> None:
         try:
             if not self._failure:
+                await last_work()
                 await self.flush()
         finally:
             self._failure = self._failure or StoreError("The run is over; nothing more is stored.")

@@ -115,6 +115,12 @@ class Message:
     """Who replied, as `"provider:id"`."""
     alternatives: tuple[Message, ...] = attrs.field(default=(), repr=False)
     """The other choices, when the request asked for several."""
+    is_note: bool = attrs.field(default=False, kw_only=True, eq=False, repr=False)
+    """Whether it was written for the model alone, as a summary is. People are not shown it."""
+    id: str | None = attrs.field(default=None, kw_only=True, eq=False, repr=False)
+    """Set once the message is in a session."""
+    time: float | None = attrs.field(default=None, kw_only=True, eq=False, repr=False)
+    """When it came into the session, in seconds since the epoch."""
     attachments: tuple[Attachment, ...] = attrs.field(init=False, eq=False, repr=False)
     """Every attachment, including those in tool results."""
     _encodings: dict[Hashable, Any] = attrs.field(init=False, factory=dict, eq=False, repr=False)
@@ -138,6 +144,11 @@ class Message:
     def user(cls, *parts: str | Attachment) -> Message:
         """A user message of text and attachments."""
         return cls(Role.USER, parts)
+
+    @classmethod
+    def note(cls, text: str) -> Message:
+        """A message in the user's role that no user wrote, such as a request to try again."""
+        return cls(Role.USER, (text,), is_note=True)
 
     @classmethod
     def assistant(cls, *parts: str | MessagePart) -> Message:
@@ -188,6 +199,15 @@ class Message:
             value = self._encodings[key] = encode(self)
             return value
 
+    def _stamped(self, id: str, time: float) -> Message:
+        """Like `attrs.evolve`, but quick: the copy shares its parts and their encodings."""
+        copy = object.__new__(Message)
+        for name in _SHARED:
+            object.__setattr__(copy, name, getattr(self, name))
+        object.__setattr__(copy, "id", id)
+        object.__setattr__(copy, "time", time)
+        return copy
+
     def to_json(self) -> dict[str, Any]:
         """Return the form in which the journal stores this message."""
         data: dict[str, Any] = {
@@ -202,6 +222,8 @@ class Message:
             data["model"] = self.model
         if self.alternatives:
             data["alternatives"] = [each.to_json() for each in self.alternatives]
+        if self.is_note:
+            data["note"] = True
         return data
 
     @classmethod
@@ -216,6 +238,10 @@ class Message:
                 None if usage is None else Usage.from_json(usage),
                 field(data, "model", str, None),
                 tuple([cls.from_json(each) for each in field(data, "alternatives", list, ())]),
+                is_note=field(data, "note", bool, False),
             )
         except DAMAGE as error:
             raise FormatError(f"A stored message is damaged: {error!r}") from error
+
+
+_SHARED = [each.name for each in attrs.fields(Message) if each.name not in ("id", "time")]

@@ -20,9 +20,9 @@ def require_carried_out(scope: Scope, path: Path, cause: str) -> None:
     run = scope.run
     missed = []
     for id in run.record.asked:
-        if not run.state.is_approved(id) or id in run.record.started or id in run.calls_taken_up:
+        if not run.record.is_approved(id) or id in run.record.started or id in run.calls_taken_up:
             continue
-        place = run.state.call_places[id].path
+        place = run.record.call_places[id]
         # Inside an effect that failed, the call is rightly never reached again.
         is_cut_off = any(place.is_within(failed) for failed in run.replay.failures)
         if place.is_within(path) and not is_cut_off:
@@ -35,7 +35,7 @@ def give_back(scope: Scope, ids: Sequence[str], cause: str) -> JournalMismatch:
     """Make approved calls pending again, and return the error that says why."""
     run = scope.run
     for id in ids:
-        record_pause(scope, run.state.call_places[id].path, run.record.asked[id])
+        record_pause(scope, run.record.call_places[id], run.record.asked[id])
     return JournalMismatch(
         f"The approved call of {run.record.asked[ids[0]].tool!r} cannot run: {cause}. It is still "
         "pending. Approve it with the agent that asked for it, or deny it."

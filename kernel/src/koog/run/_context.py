@@ -72,7 +72,7 @@ class RunContext(ToolContext):
     @property
     def idempotency_key(self) -> str:
         """A key for this place, or for the step in progress, that a resume does not change."""
-        place = json.dumps([self.session_id, self.run_id, self.path])
+        place = json.dumps([self.session_id, self.run_id, self.path, *self._scope.run.rewinds])
         return hashlib.sha256(place.encode()).hexdigest()[:32]
 
     @property
@@ -131,9 +131,19 @@ class RunContext(ToolContext):
     def charges(self) -> Sequence[Charge]:
         """Every model call that the session has paid for, oldest first.
 
-        The list only grows: a resumed node sees it whole, so branch on it inside a step.
+        A resumed node sees it whole, so branch on it inside a step. In a long session the first
+        use waits for the store, and holds up the event loop meanwhile; `spending` never does.
         """
-        return self._scope.run.state.charges
+        return self._scope.run.journal.charges()
+
+    @property
+    def spending(self) -> Sequence[Charge]:
+        """What a cap must count: running totals from before this run, and then its own charges.
+
+        The totals include those of the session that this one was forked from.
+        """
+        spending = self._scope.run.state.spending
+        return [*spending.inherited, *spending.earlier, *spending.recent]
 
     @property
     def metadata(self) -> Mapping[str, Any]:
@@ -209,6 +219,7 @@ class RunContext(ToolContext):
     def prompt(self, params: LLMParams | None = None) -> Prompt:
         """Return the system prompt and the transcript as the model would be sent them now."""
         scope = self._scope
+        scope.run.replay.catch_up_rewinds(scope.transcript)
         longest_result = scope.run.limits.tool_output
         if window := scope.setup.model.context_length:
             # Two characters to a token of the window leave about half of it for the rest.

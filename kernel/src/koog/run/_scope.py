@@ -16,6 +16,7 @@ from koog.journal._edits import apply_edit, is_edit
 from koog.journal._journal import Journal
 from koog.journal._path import ROOT, Path
 from koog.journal._replay import Replay
+from koog.journal._requests import RequestEncoder
 from koog.journal._run_record import RunRecord
 from koog.journal._state import State
 from koog.journal._transcript import Transcript
@@ -99,6 +100,10 @@ class LiveRun:
     calls_taken_up: dict[str, Path] = attrs.Factory(dict)
     is_refused: bool = False
     """Whether a provider refused the main conversation, and none has taken it since."""
+    half_said: list[str] = attrs.Factory(list)
+    """The text of the main conversation's reply that is being streamed."""
+    requests: RequestEncoder | None = None
+    """If the agent keeps its requests."""
     warned: set[tuple[str, str]] = attrs.Factory(set)
 
     @property
@@ -109,6 +114,12 @@ class LiveRun:
     def record(self) -> RunRecord:
         """What the journal says of this run. Before its first entry, that is nothing."""
         return self.journal.state.runs.get(self.id) or RunRecord(self.id)
+
+    @property
+    def rewinds(self) -> list[object]:
+        """What keys and ids take in, so that new work is never taken for work that was rewound."""
+        rewound_at = self.record.rewound_at
+        return [rewound_at] if rewound_at else []
 
     async def flush(self) -> None:
         """Return once all that was recorded is stored."""
@@ -167,8 +178,9 @@ class Scope:
         edits_a_copy = self.transcript is not run.state.transcript and is_edit(change)
         if edits_a_copy:
             self.catch_up(ROOT)  # a new edit follows all that the journal has
-            apply_edit(self.transcript, change, run.input)
-        run.journal.record(change, run.id, path, self.transcript.thread)
+        entry = run.journal.record(change, run.id, path, self.transcript.thread)
+        if edits_a_copy:
+            apply_edit(self.transcript, entry, run.record.input_message)
 
     def catch_up(self, path: Path) -> None:
         """On a resume, see what was seen the first time once the work within `path` was done."""

@@ -13,7 +13,8 @@ import attrs
 
 from koog.errors import ConfigError, RunPaused
 from koog.journal import _path as paths
-from koog.journal._changes import ToolClosed, ToolFinished, ToolRequested
+from koog.journal._changes import ToolClosed, ToolFinished, ToolRequested, is_call_made
+from koog.journal._marks import of_call
 from koog.journal._path import ROOT, Path
 from koog.journal._replay import mismatch
 from koog.prompt import ToolCall, ToolOutcome, ToolResult
@@ -44,23 +45,27 @@ async def call_by_node(scope: Scope, name: str, arguments: Mapping[str, Any]) ->
     """Make a call that no reply holds. It is stored first, so that a resume can be held to it."""
     run = scope.run
     path = scope.next_path()
-    # The id is unique in the session, and the same on a resume and in a replayed test.
-    digest = hashlib.sha256(json.dumps([run.number or run.id, path]).encode())
-    call = ToolCall(f"call_{digest.hexdigest()[:20]}", name, arguments)
     label = f"tool.call {name}"
     requested = run.replay.find(path, ToolRequested, label)
     if requested is None:
-        scope.record(path, ToolRequested(call.id, name, arguments))
+        # The id is unique in the session, and the same in a replayed test.
+        digest = hashlib.sha256(json.dumps([run.number or run.id, path, *run.rewinds]).encode())
+        requested = ToolRequested(f"call_{digest.hexdigest()[:20]}", name, arguments)
+        scope.record(path, requested)
     elif requested.arguments != arguments:
         raise mismatch(path, label, f"{label} with other arguments")
+    call = ToolCall(requested.id, name, arguments)
     return await _call_tool(scope.child(path), call, aside=True)
 
 
 def close_open_calls(scope: Scope, started: Collection[str]) -> None:
     """Answer the calls that have no result. If their run is resumed, it takes them up again."""
     for call in scope.transcript.open_calls():
-        result = _interrupted(call) if call.id in started else not_run(call)
-        scope.record(ROOT, ToolClosed(result))
+        scope.record(ROOT, ToolClosed(stand_in_for(call, started)))
+
+
+def stand_in_for(call: ToolCall, started: Collection[str]) -> ToolResult:
+    return _interrupted(call) if call.id in started else not_run(call)
 
 
 def _batches(scope: Scope, calls: Sequence[ToolCall]) -> Iterator[list[ToolCall]]:
@@ -97,7 +102,7 @@ async def _call_tool(
         if finished := run.replay.find(path, ToolFinished, f"tool {call.tool}"):
             scope.catch_up(path)
             return finished.result
-        _take_up(scope, path, call)
+        await _take_up(scope, path, call)
         result = await _get_result(scope, path, call, may_start=may_start)
         require_carried_out(scope, path, f"the tool {call.tool!r} no longer leads to it")
         scope.catch_up(path)
@@ -111,11 +116,13 @@ async def _call_tool(
     return await attempt(scope, path, effect)
 
 
-def _take_up(scope: Scope, path: Path, call: ToolCall) -> None:
+async def _take_up(scope: Scope, path: Path, call: ToolCall) -> None:
     """An approval and a result belong to the call that had their id first, so no other may."""
     run = scope.run
-    here = (run.id, path)
-    is_used = run.state.call_places.get(call.id, here) != here
+    is_used = run.record.call_places.get(call.id, path) != path
+    if call.id not in run.record.results:  # no reply of this run has made it, with a fresh id
+        earlier = await run.journal.past.find([of_call(call.id)])
+        is_used |= any(each.run != run.id and is_call_made(each.change) for each in earlier)
     if not call.id or is_used or run.calls_taken_up.setdefault(call.id, path) != path:
         raise ConfigError(
             f"The call id {call.id!r} is blank or already used. Run a reply's calls once, and "
@@ -128,7 +135,7 @@ async def _get_result(scope: Scope, path: Path, call: ToolCall, *, may_start: bo
     tool = scope.setup.tools.get_tool(call.tool)
     if call.id in run.record.started and not (tool and tool.idempotent):
         return _interrupted(call)
-    if call.id in run.record.asked and call.id not in run.state.decisions:
+    if call.id in run.record.asked and call.id not in run.record.decisions:
         raise RunPaused
     if run.emitter.active:
         run.emitter.emit(events.ToolCallPending(call, scope=scope.where(path)))

@@ -52,7 +52,7 @@ class ToolRun:
 
         try:
             arguments = tool.parse(to_json(call.arguments))  # a copy, which the tool may change
-            is_approved = self.scope.run.state.is_approved(self.id)
+            is_approved = self.scope.run.record.is_approved(self.id)
             question = None if is_approved else await tool.ask(arguments, self.context)
         except ValidationError as error:
             self.give_approval_back(f"its arguments no longer fit the tool. {error}".rstrip("."))
@@ -64,13 +64,13 @@ class ToolRun:
             self.record_question(call, question)
         if question or not self.may_start:
             raise RunPaused
-        await self.store_start(call)
+        await self.store_start(call, tool)
         return await self.execute(call, tool, arguments)
 
     def decided_result(self, call: ToolCall) -> ToolResult | None:
         """Return the result that a person gave in the tool's place, if one did."""
         run = self.scope.run
-        ruling = run.state.decisions.get(self.id)
+        ruling = run.record.decisions.get(self.id)
         if ruling is None:
             return None
         if ruling.outcome is Outcome.DENIED:
@@ -85,7 +85,7 @@ class ToolRun:
 
     def give_approval_back(self, cause: str) -> None:
         run = self.scope.run
-        if run.state.is_approved(self.id) and self.id not in run.record.started:
+        if run.record.is_approved(self.id) and self.id not in run.record.started:
             raise give_back(self.scope, [self.id], cause)
 
     def record_question(self, call: ToolCall, question: UserRequest) -> None:
@@ -96,7 +96,7 @@ class ToolRun:
         emit(events.ToolCallDeferred(call, question.kind, scope=scope.where()))
         emit(events.UserRequestStarted(question.kind, question.prompt, scope=scope.where()))
 
-    async def store_start(self, call: ToolCall) -> None:
+    async def store_start(self, call: ToolCall, tool: Tool) -> None:
         """The tool runs only once this is stored, so that no crash can hide that it did."""
         run = self.scope.run
         started = run.record.started
@@ -104,7 +104,7 @@ class ToolRun:
             most = run.limits.tool_calls
             if most is not None and len(started) >= most:
                 raise exceeded("tool_calls", most)
-            self.scope.record(self.scope.path, ToolStarted(self.id, call.tool))
+            self.scope.record(self.scope.path, ToolStarted(self.id, call.tool, tool.idempotent))
         await run.flush()
 
     async def execute(self, call: ToolCall, tool: Tool, arguments: Mapping[str, Any]) -> ToolResult:

@@ -85,7 +85,7 @@ def select(
 def with_summary(kept: Sequence[Message], summary: str) -> list[Message]:
     """Put the summary before everything but the leading system messages."""
     at = next((at for at, m in enumerate(kept) if m.role is not Role.SYSTEM), len(kept))
-    return [*kept[:at], Message.user(HEADING + summary), *kept[at:]]
+    return [*kept[:at], Message.note(HEADING + summary), *kept[at:]]
 
 
 def is_summary(message: Message) -> bool:

@@ -104,7 +104,7 @@ class SpendingCap(Interceptor):
     async def _count(self, context: RunContext, tally: _Tally) -> None:
         # In a thread, since loading the price list or pricing a long session takes a while.
         async with tally.lock:
-            if new := context.charges[tally.counted :]:
+            if new := context.spending[tally.counted :]:
                 costs = await asyncio.to_thread(
                     lambda: [cost_of_charge(charge, self._prices) for charge in new]
                 )

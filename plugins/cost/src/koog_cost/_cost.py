@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import attrs
 
-from koog import Session
+from koog import Session, Usage
 from koog.journal import Charge
 from koog_cost._prices import Price, Prices, price_of, read_prices
 
@@ -61,7 +61,19 @@ def cost_of_charge(charge: Charge, own: Mapping[str, Price]) -> Cost:
         price = own.get(charge.model) or own.get(f"{charge.model.partition(':')[0]}:*")
         amount = Decimal(0) if price and not any(attrs.astuple(price)) else None
     elif charge.usage.total_tokens:
-        amount = price_of(charge.model, charge.usage, charge.time, own)
+        amount = _price_of_calls(charge, charge.usage, own)
     else:
         amount = Decimal(0)  # it came from a cache
     return Cost(unpriced=frozenset([charge.model])) if amount is None else Cost(amount)
+
+
+def _price_of_calls(charge: Charge, total: Usage, own: Mapping[str, Price]) -> Decimal | None:
+    """A running total is priced as calls of its average size, since large requests cost more."""
+    if charge.calls == 1:
+        return price_of(charge.model, total, charge.time, own)
+    counts = total.to_json()
+    average = Usage.from_json({name: n // charge.calls for name, n in counts.items()})
+    remainder = Usage.from_json({name: n % charge.calls for name, n in counts.items()})
+    each = price_of(charge.model, average, charge.time, own)
+    last = price_of(charge.model, average + remainder, charge.time, own)
+    return None if each is None or last is None else each * (charge.calls - 1) + last

@@ -13,34 +13,39 @@ from collections import deque
 import attrs
 
 from koog.errors import ClaimLost, StoreError
+from koog.journal import IndexUpdate
 from koog_postgres._database import Connection, Database, Unreachable
+from koog_postgres._index import APPLY_UPDATES, UPDATE_COLUMNS, update_columns
 
 _MAX_APPENDS = 500
 _MAX_BYTES = 4_000_000
 
-_APPEND = """
+_TEMPLATE = """
 WITH batch AS (
     SELECT * FROM json_to_recordset(%(heads)s::json)
         AS b(number bigint, token bigint, after bigint, size int, start int,
-             created float8, updated float8)
+             created float8, updated float8, is_indexed bool, {columns})
 ), accepted AS (
     UPDATE koog_sessions s
     SET entries = b.after + b.size, updated = b.updated, created = coalesce(s.created, b.created),
-        born = coalesce(s.born, nextval('koog_counter')),
+        born = coalesce(s.born, nextval('koog_counter')), appends = s.appends + 1,
+        summary = CASE WHEN b.is_indexed THEN coalesce(b.summary, s.summary) END,
         expires = clock_timestamp() + %(lease)s * interval '1 second'
     FROM batch b
     WHERE s.number = ANY(ARRAY(SELECT number FROM batch)) AND s.number = b.number
         AND s.token = b.token AND s.owner IS NOT NULL AND s.entries = b.after
-    RETURNING b.number, b.after, b.size, b.start
+    RETURNING b.*
 ), stored AS (
     INSERT INTO koog_entries
     SELECT a.number, a.after + n, line
-    FROM (SELECT a.*, generate_series(1, a.size) AS n FROM accepted a) a
+    FROM (SELECT number, after, start, generate_series(1, size) AS n FROM accepted) a
     JOIN unnest(string_to_array(%(lines)b, chr(10))) WITH ORDINALITY AS l(line, place)
         ON place = a.start + n
-)
-SELECT number FROM accepted
+){rest}
 """
+# Most writes in a run change nothing in the index, and the shorter statement is quicker to plan.
+_APPEND = _TEMPLATE.format(columns="summary text", rest=" SELECT number FROM accepted")
+_APPEND_AND_INDEX = _TEMPLATE.format(columns=UPDATE_COLUMNS, rest=f", {APPLY_UPDATES}")
 _INSPECT = """
 SELECT ARRAY(
     SELECT line FROM koog_entries WHERE session = number AND seq > %s ORDER BY seq LIMIT %s
@@ -60,6 +65,7 @@ class Append:
     lines: list[str]
     created: float
     updated: float
+    update: IndexUpdate | None
     done: asyncio.Future[None]
 
 
@@ -121,16 +127,20 @@ class Appender:
                     "start": len(lines),
                     "created": each.created,
                     "updated": each.updated,
+                    "is_indexed": each.update is not None,
+                    **(update_columns(each.update) if each.update else {}),
                 }
             )
             lines += each.lines
         lease = self._database.settings.lease
         values = {"heads": json.dumps(heads), "lines": "\n".join(lines), "lease": lease}
+        changes_index = any(each.update not in (None, IndexUpdate()) for each in batch)
+        query = _APPEND_AND_INDEX if changes_index else _APPEND
 
         async def store(connection: Connection) -> None:
             nonlocal attempts
             attempts += 1
-            accepted = set(await (await connection.execute(_APPEND, values)).fetchall())
+            accepted = set(await (await connection.execute(query, values)).fetchall())
             for each in batch:
                 if (each.number,) in accepted:
                     _settle(each, None)

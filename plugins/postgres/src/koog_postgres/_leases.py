@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from koog import PerLoop, get_logger
 from koog.errors import SessionBusy, StoreError
-from koog.journal import Claim, Entry
+from koog.journal import Claim, Entry, IndexUpdate
 from koog_postgres._appends import Append, Appender, lost, out_of_sequence
 from koog_postgres._database import Database, encode_text
 from koog_postgres._schema import digest
@@ -42,7 +42,10 @@ UPDATE koog_sessions SET owner = NULL, expires = NULL
 WHERE number = %(number)s AND token = %(token)s AND entries > 0
 RETURNING number
 """
-_REMOVE = "DELETE FROM koog_sessions WHERE number = %s AND token = %s RETURNING number"
+_REMOVE = """
+WITH removed AS (DELETE FROM koog_sessions WHERE number = %s AND token = %s RETURNING digest)
+DELETE FROM koog_inbox WHERE digest = (SELECT digest FROM removed) RETURNING number
+"""
 _OWNS = "SELECT 1 FROM koog_sessions WHERE number = %s AND token = %s AND owner IS NOT NULL"
 
 
@@ -133,10 +136,16 @@ class Lease(Claim):
         self._number, self.token = number, token
         self.existed = entries > 0
         self._released = False
+        self._update: IndexUpdate | None = None
         keeper.keep(token, number)
+
+    def stage_index_update(self, update: IndexUpdate) -> None:
+        self._update = update
 
     async def append(self, entries: Sequence[Entry]) -> None:
         session, number, token = self._session, self._number, self.token
+        update = self._update
+        self._update = None
         if self._released:
             raise lost(session)
         if not entries:
@@ -148,7 +157,9 @@ class Lease(Claim):
             raise out_of_sequence(session)
         lines, done = [e.dumps() for e in entries], asyncio.get_running_loop().create_future()
         (await self._leases.appenders.get()).submit(
-            Append(session, number, token, first.seq - 1, lines, first.time, last.time, done)
+            Append(
+                session, number, token, first.seq - 1, lines, first.time, last.time, update, done
+            )
         )
         await done
 

@@ -28,6 +28,54 @@ MIGRATIONS: list[list[LiteralString]] = [
     PRIMARY KEY (session, seq)
 )""",
     ],
+    [
+        "ALTER TABLE koog_sessions ADD appends bigint NOT NULL DEFAULT 0, ADD summary text",
+        "CREATE INDEX koog_sessions_outdated ON koog_sessions (number) WHERE summary IS NULL",
+        # A process that connected under schema 1 would write past the index. It knows no `appends`.
+        """CREATE FUNCTION koog_refuse_old_writer() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+    RAISE 'This store has been upgraded. Upgrade koog-postgres, and restart this process';
+END $$""",
+        """CREATE TRIGGER koog_refuse_old_writer BEFORE UPDATE OF entries ON koog_sessions
+FOR EACH ROW WHEN (NEW.appends = OLD.appends) EXECUTE FUNCTION koog_refuse_old_writer()""",
+        """CREATE TABLE koog_labels (
+    session bigint NOT NULL REFERENCES koog_sessions ON DELETE CASCADE,
+    label bigint NOT NULL,
+    time double precision NOT NULL,
+    PRIMARY KEY (session, label)
+)""",
+        "CREATE INDEX koog_labels_by_number ON koog_labels (label, session)",
+        "CREATE INDEX koog_labels_by_time ON koog_labels (label, time, session)",
+        """CREATE TABLE koog_snapshots (
+    session bigint PRIMARY KEY REFERENCES koog_sessions ON DELETE CASCADE,
+    snapshot text NOT NULL
+)""",
+        """CREATE TABLE koog_marks (
+    session bigint NOT NULL REFERENCES koog_sessions ON DELETE CASCADE,
+    mark bigint NOT NULL,
+    seq bigint NOT NULL,
+    PRIMARY KEY (session, mark, seq)
+)""",
+        """CREATE TABLE koog_inbox (
+    number bigint PRIMARY KEY DEFAULT nextval('koog_counter'),
+    digest bytea NOT NULL,
+    posting uuid NOT NULL UNIQUE,
+    item text NOT NULL
+)""",
+        "CREATE INDEX koog_inbox_by_session ON koog_inbox (digest, number)",
+        # Whoever may use the old tables needs the new ones too.
+        """DO $$ DECLARE right_ record; BEGIN
+    FOR right_ IN
+        SELECT grantee, privilege_type FROM pg_class, aclexplode(relacl)
+        WHERE oid = 'koog_sessions'::regclass
+    LOOP
+        EXECUTE format(
+            'GRANT %s ON koog_labels, koog_snapshots, koog_marks, koog_inbox TO %s',
+            right_.privilege_type,
+            CASE right_.grantee WHEN 0 THEN 'PUBLIC' ELSE right_.grantee::regrole::text END
+        );
+    END LOOP;
+END $$""",
+    ],
 ]
 
 

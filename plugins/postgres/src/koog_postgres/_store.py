@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import asyncio
 import builtins
 
 from koog.errors import FormatError, StoreError
-from koog.journal import Claim, Entry, SessionInfo, SessionPage, Store
+from koog.journal import Claim, Entry, SessionIndex, SessionInfo, SessionPage, Store
 from koog.plugins import PluginHost
 from koog_postgres._database import Database, decode_text, encode_text
+from koog_postgres._index import PostgresIndex, parse_lines
 from koog_postgres._leases import Leases
 from koog_postgres._schema import MIGRATIONS, digest
 
 _LARGEST = 2**63 - 1
-_QUICK_TO_PARSE = 100_000  # characters
 
 _READ = """
 SELECT entries, line FROM koog_sessions LEFT JOIN koog_entries ON session = number AND seq > %s
@@ -40,6 +39,7 @@ class PostgresStore(Store):
     def __init__(self, url: str, *, lease: float | None = None) -> None:
         self._database = Database(url, "sessions", MIGRATIONS, lease=lease)
         self._leases = Leases(self._database)
+        self._index = PostgresIndex(self._database)
 
     def __repr__(self) -> str:
         return f"<PostgresStore {self._database.settings.place}>"
@@ -56,9 +56,7 @@ class PostgresStore(Store):
                 f"Session {session!r} is damaged: it should have {rows[0][0]} entries, and some "
                 "are missing or extra. Restore a backup. Nothing was changed."
             )
-        if sum(map(len, lines)) < _QUICK_TO_PARSE:
-            return _parse(lines)
-        return await asyncio.to_thread(_parse, lines)
+        return await parse_lines(lines)
 
     async def list(
         self, *, limit: int = 100, cursor: str | None = None, prefix: str = ""
@@ -82,16 +80,15 @@ class PostgresStore(Store):
         await lease.remove()
         return lease.existed
 
+    def session_index(self) -> SessionIndex:
+        return self._index
+
     async def require_existing(self) -> None:
         await self._database.require_existing()
 
     async def aclose(self) -> None:
         await self._leases.appenders.aclose()
         await self._database.aclose()
-
-
-def _parse(lines: list[str]) -> list[Entry]:
-    return [Entry.loads(line) for line in lines]
 
 
 def create(host: PluginHost, url: str) -> PostgresStore:

@@ -9,8 +9,10 @@ from __future__ import annotations
 import errno
 import hashlib
 import os
+import struct
 import sys
 import threading
+from collections.abc import Iterable
 
 import attrs
 
@@ -20,11 +22,29 @@ if sys.platform == "win32":
     def _set(descriptor: int, byte: int, *, locked: bool) -> None:
         os.lseek(descriptor, byte, os.SEEK_SET)
         msvcrt.locking(descriptor, msvcrt.LK_NBLCK if locked else msvcrt.LK_UNLCK, 1)
+
+    def _is_held_elsewhere(descriptor: int, byte: int) -> bool:
+        try:
+            _set(descriptor, byte, locked=True)
+        except PermissionError:
+            return True
+        _set(descriptor, byte, locked=False)
+        return False
 else:
     import fcntl
 
     def _set(descriptor: int, byte: int, *, locked: bool) -> None:
         fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB if locked else fcntl.LOCK_UN, 1, byte)
+
+    def _is_held_elsewhere(descriptor: int, byte: int) -> bool:
+        """Ask without taking the lock, which would turn away a run that wants it just then."""
+        # `struct flock` has its type first on Linux, and near its end on macOS and the BSDs.
+        if sys.platform == "linux":
+            layout, asked, place_of_type = "hhqqi4x", (fcntl.F_WRLCK, os.SEEK_SET, byte, 1, 0), 0
+        else:
+            layout, asked, place_of_type = "qqihh8x", (byte, 1, 0, fcntl.F_WRLCK, os.SEEK_SET), 3
+        answer = fcntl.fcntl(descriptor, fcntl.F_GETLK, struct.pack(layout, *asked))
+        return bool(struct.unpack(layout, answer)[place_of_type] != fcntl.F_UNLCK)
 
 
 @attrs.define
@@ -62,10 +82,9 @@ class Lock:
 
 def acquire(database: str, name: bytes) -> Lock | None:
     """Lock `name` in the file beside `database`, or return `None` if someone holds it."""
-    byte = int.from_bytes(hashlib.sha256(name).digest()[:8]) >> 2
-    path, mode = f"{os.path.realpath(database)}-claims", os.stat(database).st_mode & 0o666
+    byte = _byte_for(name)
     with _mutex:
-        file = _open(path, mode)
+        file = _open(database)
         if byte in file.held:
             return None
         try:
@@ -79,10 +98,30 @@ def acquire(database: str, name: bytes) -> Lock | None:
         return lock
 
 
-def _open(path: str, mode: int) -> _LockFile:
+def held_among(database: str, names: Iterable[bytes]) -> set[bytes]:
+    """Return the names that this process or another has locked."""
+    with _mutex:
+        file = _open(database)
+        try:
+            bytes_ = {name: _byte_for(name) for name in names}
+            return {
+                name
+                for name, byte in bytes_.items()
+                if byte in file.held or _is_held_elsewhere(file.descriptor, byte)
+            }
+        finally:
+            file.close_if_unused()
+
+
+def _byte_for(name: bytes) -> int:
+    return int.from_bytes(hashlib.sha256(name).digest()[:8]) >> 2
+
+
+def _open(database: str) -> _LockFile:
+    path = f"{os.path.realpath(database)}-claims"
     if os.path.exists(path) and (file := _files.get(_identity(path))):
         return file
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, mode)
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, os.stat(database).st_mode & 0o666)
     file = _LockFile(descriptor, _identity(descriptor))
     _files[file.identity] = file
     return file

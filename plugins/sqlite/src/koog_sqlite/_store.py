@@ -1,4 +1,4 @@
-"""Journals in SQLite. docs/stores.md describes the tables."""
+"""Journals in SQLite."""
 
 from __future__ import annotations
 
@@ -6,33 +6,20 @@ import asyncio
 import builtins
 import time
 from collections.abc import Sequence
+from functools import partial
 from sqlite3 import Connection
 
 from koog.errors import ClaimLost, FormatError, SessionBusy, StoreError
-from koog.journal import Claim, Entry, SessionInfo, SessionPage, Store
+from koog.journal import Claim, Entry, IndexUpdate, SessionIndex, SessionInfo, SessionPage, Store
 from koog.plugins import PluginHost
 from koog_sqlite import _locks
 from koog_sqlite._database import Database, decode_text, encode_text
+from koog_sqlite._index import SQLiteIndex, apply_update, parse_lines
+from koog_sqlite._schema import MIGRATIONS
 
-MIGRATIONS = [
-    [
-        """CREATE TABLE koog_sessions (
-    number INTEGER PRIMARY KEY,
-    id BLOB NOT NULL UNIQUE,
-    token INTEGER NOT NULL,
-    entries INTEGER NOT NULL,
-    created REAL NOT NULL,
-    updated REAL NOT NULL
-)""",
-        """CREATE TABLE koog_entries (
-    session INTEGER NOT NULL REFERENCES koog_sessions ON DELETE CASCADE,
-    seq INTEGER NOT NULL,
-    line TEXT NOT NULL,
-    PRIMARY KEY (session, seq)
-)""",
-    ],
-]
 _LARGEST = 2**63 - 1
+_ENTRIES_AT_ONCE = 1000
+"""A long session is read in parts, so that the reads of other sessions go in between."""
 
 
 class SQLiteStore(Store):
@@ -46,6 +33,7 @@ class SQLiteStore(Store):
 
     def __init__(self, url: str) -> None:
         self._database = Database(url, "sessions", MIGRATIONS)
+        self._index = SQLiteIndex(self._database)
 
     def __repr__(self) -> str:
         return f"<SQLiteStore {self._database.path}>"
@@ -62,22 +50,13 @@ class SQLiteStore(Store):
         return _Claim(self._database, session, lock, max(token + 1, time.time_ns() // 1000))
 
     async def read(self, session: str, after: int = 0) -> builtins.list[Entry]:
-        def read(db: Connection) -> builtins.list[Entry]:
-            number, _, count = _head(db, encode_text(session))
-            start = min(max(after, 0), count)
-            rows = db.execute(
-                "SELECT CAST(line AS BLOB) FROM koog_entries"
-                " WHERE session = ? AND seq > ? ORDER BY seq",
-                (number, start),
-            ).fetchall()
-            if len(rows) != count - start:
-                raise FormatError(
-                    f"Session {session!r} is damaged: it should have {count} entries, and some "
-                    "are missing or extra. Restore a backup. Nothing was changed."
-                )
-            return [Entry.loads(line) for (line,) in rows]
-
-        return await self._database.read(read)
+        lines: builtins.list[bytes] = []
+        while True:
+            start = max(after, 0) + len(lines)
+            part = await self._database.read(partial(_read_part, session=session, after=start))
+            lines += part
+            if len(part) < _ENTRIES_AT_ONCE:
+                return await parse_lines(lines)
 
     async def list(
         self, *, limit: int = 100, cursor: str | None = None, prefix: str = ""
@@ -102,12 +81,16 @@ class SQLiteStore(Store):
         lock = await self._lock(session)
 
         def delete(db: Connection) -> bool:
-            query = "DELETE FROM koog_sessions WHERE id = ?"
-            return db.execute(query, (encode_text(session),)).rowcount > 0
+            id = encode_text(session)
+            db.execute("DELETE FROM koog_inbox WHERE id = ?", (id,))
+            return db.execute("DELETE FROM koog_sessions WHERE id = ?", (id,)).rowcount > 0
 
         deleting = asyncio.ensure_future(self._database.write(delete))
         deleting.add_done_callback(lambda _: lock.release())
         return await asyncio.shield(deleting)
+
+    def session_index(self) -> SessionIndex:
+        return self._index
 
     async def require_existing(self) -> None:
         await self._database.require_existing()
@@ -130,15 +113,24 @@ class SQLiteStore(Store):
 
 class _Claim(Claim):
     def __init__(self, database: Database, session: str, lock: _locks.Lock, token: int) -> None:
-        self._database, self._session, self._lock, self.token = database, session, lock, token
+        self._database = database
+        self._session = session
+        self._lock = lock
+        self.token = token
         self._unsettled = 0
+        self._update: IndexUpdate | None = None
+
+    def stage_index_update(self, update: IndexUpdate) -> None:
+        self._update = update
 
     async def append(self, entries: Sequence[Entry]) -> None:
+        update = self._update
+        self._update = None
         self._unsettled += 1  # stays raised after a cancellation, when the write may still land
-        await self._database.write(lambda db: self._append(db, entries))
+        await self._database.write(lambda db: self._append(db, entries, update))
         self._unsettled -= 1
 
-    def _append(self, db: Connection, entries: Sequence[Entry]) -> None:
+    def _append(self, db: Connection, entries: Sequence[Entry], update: IndexUpdate | None) -> None:
         id = encode_text(self._session)
         number, token, count = _head(db, id)
         if token > self.token or not self._lock.is_held:
@@ -150,19 +142,22 @@ class _Claim(Claim):
         head = (self.token, entries[-1].seq, entries[-1].time)
         if number is None:
             number = db.execute(
-                "INSERT INTO koog_sessions (token, entries, updated, created, id)"
-                " VALUES (?, ?, ?, ?, ?)",
+                "INSERT INTO koog_sessions (token, entries, updated, created, id, appends)"
+                " VALUES (?, ?, ?, ?, ?, 1)",
                 (*head, entries[0].time, id),
             ).lastrowid
+            assert number is not None
         else:
             db.execute(
-                "UPDATE koog_sessions SET token = ?, entries = ?, updated = ? WHERE number = ?",
+                "UPDATE koog_sessions SET token = ?, entries = ?, updated = ?,"
+                " appends = appends + 1 WHERE number = ?",
                 (*head, number),
             )
         db.executemany(
             "INSERT INTO koog_entries VALUES (?, ?, ?)",
             [(number, entry.seq, entry.dumps()) for entry in entries],
         )
+        apply_update(db, number, update)
 
     async def release(self) -> None:
         try:
@@ -170,6 +165,23 @@ class _Claim(Claim):
                 await self._database.settle()
         finally:
             self._lock.release()
+
+
+def _read_part(db: Connection, session: str, after: int) -> list[bytes]:
+    number, _, count = _head(db, encode_text(session))
+    start = min(after, count)
+    query = (
+        "SELECT seq, CAST(line AS BLOB) FROM koog_entries"
+        " WHERE session = ? AND seq > ? ORDER BY seq LIMIT ?"
+    )
+    rows = db.execute(query, (number, start, _ENTRIES_AT_ONCE)).fetchall()
+    expected = min(count - start, _ENTRIES_AT_ONCE)
+    if len(rows) != expected or (rows and rows[-1][0] != start + expected):
+        raise FormatError(
+            f"Session {session!r} is damaged: it should have {count} entries, and some "
+            "are missing or extra. Restore a backup. Nothing was changed."
+        )
+    return [line for _, line in rows]
 
 
 def _head(db: Connection, id: bytes) -> tuple[int | None, int, int]:
