@@ -5,6 +5,7 @@ from koog_rag._documents import Document, Where
 from koog_rag._embedders import LLMEmbedder, MockEmbedder
 from koog_rag._indexing import IndexProgress, IndexReport, index_folder
 from koog_rag._memory import InMemoryVectorStore
+from koog_rag._ranking import Reranker
 from koog_rag._storage import EmbeddingStorage, SearchMode
 from koog_rag._store import IndexState, VectorBatch, VectorRow, VectorStore
 from koog_rag._tool import DocumentSearch
@@ -28,6 +29,7 @@ __all__ = [
     "IndexState",
     "LLMEmbedder",
     "MockEmbedder",
+    "Reranker",
     "Score",
     "ScoreMetric",
     "SearchMode",

@@ -30,6 +30,12 @@ class InMemoryVectorStore(VectorStore):
         self._lock = threading.Lock()
         self._state: IndexState | None = None
         self._table = _Table()
+        self._collections: dict[str, InMemoryVectorStore] = {}
+
+    def open_collection(self, name: str) -> InMemoryVectorStore:
+        fresh = InMemoryVectorStore()
+        fresh._collections = self._collections
+        return self._collections.setdefault(name, fresh)
 
     async def size(self) -> int:
         return await self._locked(lambda: len(self._table.places))

@@ -3,36 +3,30 @@
 from __future__ import annotations
 
 import asyncio
-import math
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from typing import Literal, Self, TypeAlias, get_args
+from typing import Annotated, Literal, Self, TypeAlias, get_args
 
+import attrs
 import numpy as np
 
 from koog import PluginHost, default_host
 from koog.errors import ConfigError
 from koog.llm import Embedder
-from koog_rag._documents import Document, Where, query_words, words_of
+from koog.plugins import Bounds, checked
+from koog_rag._documents import Document, Where
 from koog_rag._embedders import LLMEmbedder
+from koog_rag._exact import ExactTerms
+from koog_rag._ranking import Reranker, Results, best_of_each, fuse, rerank
 from koog_rag._store import VectorStore, as_documents, check_query
-from koog_rag._vector import (
-    Floats,
-    Score,
-    ScoreMetric,
-    SearchResult,
-    VectorError,
-    as_array,
-    check_count,
-)
+from koog_rag._vector import Floats, SearchResult, VectorError, as_array, check_count
+from koog_rag._words import DEFAULT_LANGUAGE, check_language, query_stems, query_words
 
 SearchMode: TypeAlias = Literal["vector", "keyword", "hybrid"]
 """Rank by meaning, by words, or by both."""
 
-Results: TypeAlias = list[SearchResult[Document]]
-
 BATCH = 64
 _CANDIDATES = 100
+_RERANKED = 50
 
 
 def _with_heading(document: Document) -> str:
@@ -45,6 +39,7 @@ def check_mode(mode: str) -> None:
         raise ConfigError(f"mode is 'vector', 'keyword' or 'hybrid', not {mode!r}.")
 
 
+@checked
 class EmbeddingStorage:
     """Embeds documents as they are added, and queries as they are asked.
 
@@ -53,6 +48,9 @@ class EmbeddingStorage:
         to_text: What to embed of a document. By default its text, below its `heading` if its
             metadata has one.
         store: A `VectorStore`, or a URL such as `"sqlite:///agent.db"`.
+        collection: The name of a separate index in that store. By default, the unnamed one.
+        language: Whose stems keywords are matched by, such as `"german"`, or `"none"`.
+        reranker: Scores the best 50 results of each search again, and so decides their order.
         host: The plugin host, if not the default one.
     """
 
@@ -62,16 +60,26 @@ class EmbeddingStorage:
         to_text: Callable[[Document], str] = _with_heading,
         *,
         store: VectorStore | str = "memory:",
+        collection: Annotated[str, Bounds(min_length=1, max_length=100)] | None = None,
+        language: str = DEFAULT_LANGUAGE,
+        reranker: Reranker | None = None,
         host: PluginHost | None = None,
     ) -> None:
-        if not isinstance(embedder, Embedder | str) or not callable(to_text):
-            raise ConfigError("Write EmbeddingStorage('provider:id', store='sqlite:///index.db').")
+        self.language: str = language.lower()
+        check_language(self.language)
+        self._reranker = reranker
         self._to_text = to_text
         self._opened: list[Embedder | VectorStore] = []
         if isinstance(embedder, str):
-            self._opened.append(embedder := LLMEmbedder(embedder, host=host))
+            embedder = LLMEmbedder(embedder, host=host)
+            self._opened.append(embedder)
         if not isinstance(store, VectorStore):
-            self._opened.append(store := (host or default_host()).open_store(str(store), "vectors"))
+            opened: VectorStore = (host or default_host()).open_store(store, "vectors")
+            store = opened
+            self._opened.append(store)
+        if collection is not None:
+            store = store.open_collection(collection)
+            self._opened.append(store)
         self.embedder: Embedder = embedder
         self.store: VectorStore = store
 
@@ -86,6 +94,7 @@ class EmbeddingStorage:
         given = as_documents(documents)
         await self.check()
         vectors = await self._embed([self._to_text(each) for each in given]) if given else ()
+        given = [attrs.evolve(each, language=each.language or self.language) for each in given]
         return await self.store.store_all(given, vectors, model=self.embedder.name, remove=remove)
 
     async def search(
@@ -107,16 +116,12 @@ class EmbeddingStorage:
         check_count("offset", offset)
         if not check_query(query).strip():
             raise ConfigError("The query is empty. Say what to look for.")
-        store, model = self.store, self.embedder.name
-        if mode == "keyword":
-            return await store.search_keywords(query, limit, offset, where=where)
-        (vector,) = await self._embed([query])
-        if mode == "vector":
-            return await store.search(vector, limit, offset, min_score, where=where, model=model)
-        depth = max(_CANDIDATES, offset + limit)
-        near = await store.search(vector, depth, 0, min_score, where=where, model=model)
-        worded = await store.search_keywords(query, depth, where=where)
-        return (await asyncio.to_thread(_fuse, query, near, worded, depth))[offset:][:limit]
+        if self._reranker is None:
+            return await self._find(query, limit, offset, min_score, where, mode)
+        found = await self._find(query, max(_RERANKED, offset + limit), 0, min_score, where, mode)
+        if found:
+            found = await rerank(self._reranker, query, found)
+        return found[offset:][:limit]
 
     async def get(self, id: str) -> Document | None:
         """Return the document with this id, if there is one."""
@@ -146,6 +151,43 @@ class EmbeddingStorage:
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
 
+    async def _find(
+        self,
+        query: str,
+        limit: int,
+        offset: int,
+        min_score: float,
+        where: Where | None,
+        mode: SearchMode,
+    ) -> Results:
+        if mode == "keyword":
+            return (await self._by_keyword(query, offset + limit, where))[offset:]
+        store = self.store
+        model = self.embedder.name
+        (vector,) = await self._embed([query])
+        if mode == "vector":
+            return await store.search(vector, limit, offset, min_score, where=where, model=model)
+        depth = max(_CANDIDATES, offset + limit)
+        near = await store.search(vector, depth, 0, min_score, where=where, model=model)
+        worded = await self._by_keyword(query, depth, where)
+        holders: Results = []
+        for terms in ExactTerms.of(query).queries():
+            holders += await store.search_keywords(terms, depth, where=where)
+        fused = await asyncio.to_thread(
+            fuse, query, self.language, near=near, worded=worded, holders=holders, depth=depth
+        )
+        return fused[offset:][:limit]
+
+    async def _by_keyword(self, query: str, count: int, where: Where | None) -> Results:
+        stems = await asyncio.to_thread(query_stems, query, self.language)
+        found = await self.store.search_keywords(" ".join(stems), count, where=where)
+        if stems == query_words(query):
+            return found
+        # A document that was stored without these stems is still found by its words as written.
+        as_written = await self.store.search_keywords(query, count, where=where)
+        found += [each for each in as_written if each.document.language != self.language]
+        return best_of_each(found)[:count]
+
     async def _embed(self, texts: Sequence[str]) -> Floats:
         if not all(text.strip() for text in texts):
             raise ConfigError("A document is blank, so it cannot be embedded. Leave it out.")
@@ -160,33 +202,3 @@ class EmbeddingStorage:
             if parts[-1].shape[1] != parts[0].shape[1]:
                 raise VectorError(f"{self.embedder.name} gave vectors of different dimensions.")
         return np.concatenate(parts)
-
-
-def _fuse(query: str, near: Results, worded: Results, depth: int) -> Results:
-    """Average the two rankings' scores, each scaled to run from 0 to 1.
-
-    The best match by keyword may share just one idle word with a paraphrase. So a match counts
-    only as far as it covers the query, in which the rarer words weigh more.
-    """
-    words = query_words(query)
-    held = {each.document.id: {*words} & {*words_of(each.document.text)} for each in worded}
-    holders = Counter(word for found in held.values() for word in found)
-    weights = {word: math.log((depth + 1) / (holders[word] + 0.5)) for word in words}
-    totals = {id: share / 2 for id, share in _scaled(near, depth).items()}
-    for id, share in _scaled(worded, depth).items():
-        coverage = sum(weights[word] for word in words if word in held[id]) / sum(weights.values())
-        totals[id] = totals.get(id, 0.0) + share * coverage / 2
-    documents = {each.document.id: each.document for each in (*near, *worded)}
-    best = sorted(totals, key=lambda id: -totals[id])
-    return [SearchResult(documents[id], Score(totals[id], ScoreMetric.HYBRID)) for id in best]
-
-
-def _scaled(ranking: Results, depth: int) -> dict[str, float]:
-    if not ranking:
-        return {}
-    top, last = ranking[0].score.value, ranking[-1].score.value
-    floor = last if len(ranking) == depth else min(last, 0.0)
-    return {
-        each.document.id: (each.score.value - floor) / (top - floor) if top > floor else 1.0
-        for each in ranking
-    }

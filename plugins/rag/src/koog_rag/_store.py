@@ -13,7 +13,7 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from koog.errors import ConfigError, FormatError
+from koog.errors import ConfigError, FormatError, UnsupportedError
 from koog_rag._documents import (
     Document,
     Where,
@@ -21,8 +21,6 @@ from koog_rag._documents import (
     dump_metadata,
     filter_labels,
     labels_of,
-    query_words,
-    words_of,
 )
 from koog_rag._vector import (
     Floats,
@@ -35,8 +33,11 @@ from koog_rag._vector import (
     check_count,
     inverse_lengths,
 )
+from koog_rag._words import index_words, query_words, words_of
 
 _GENERATED = re.compile(r"doc-([0-9]{1,15})")
+# A document's language is stored among its metadata, so every store keeps it without knowing.
+_LANGUAGE = "koog:language"
 
 
 @attrs.frozen
@@ -72,11 +73,15 @@ class VectorRow(NamedTuple):
 
     def words(self) -> list[str]:
         """What keyword search matches. A word holds no ASCII but small letters and digits."""
-        return words_of(self.text)
+        metadata, language = _load(self.id, self.metadata)
+        if language is None:
+            return words_of(self.text)
+        return index_words(f"{metadata.get('heading') or ''}\n{self.text}", language)
 
     def labels(self) -> set[str]:
         """What filters match: a hexadecimal digest of each key with each of its values."""
-        return labels_of(_load(self.id, self.metadata))
+        metadata, _ = _load(self.id, self.metadata)
+        return labels_of(metadata)
 
 
 @attrs.frozen(eq=False)
@@ -101,7 +106,7 @@ class VectorBatch:
 
 
 class VectorStore(ABC):
-    """Keeps documents with their vectors, and searches them exactly.
+    """Keeps documents with their vectors, and searches them.
 
     Open one with `host.open_store(url, "vectors")`. It works from any event loop, and raises
     `StoreError` when its database fails. A new kind of store writes the abstract methods; their
@@ -148,7 +153,7 @@ class VectorStore(ABC):
     async def metadata(self, where: Where | None = None) -> dict[str, dict[str, Any]]:
         """Return the metadata of the documents that match, by id."""
         found = await self.read_metadata(filter_labels(where))
-        return await asyncio.to_thread(lambda: {id: _load(id, text) for id, text in found})
+        return await asyncio.to_thread(lambda: {id: _load(id, text)[0] for id, text in found})
 
     async def pairs(self) -> list[tuple[Document, Vector]]:
         """Return every document with its vector, oldest first."""
@@ -192,6 +197,29 @@ class VectorStore(ABC):
             SearchResult(_document(row), Score(value, ScoreMetric.BM25))
             for row, value in found[offset:]
         ]
+
+    def open_collection(self, name: str) -> VectorStore:
+        """Return another index in this database, with its own ids, model and word counts.
+
+        The caller closes it. The same name gives the same documents, from any of the indexes.
+        """
+        raise UnsupportedError(
+            f"{type(self).__name__} has no collections. Add the method `open_collection` to it, "
+            "or keep the documents apart with a filter."
+        )
+
+    async def build_approximate_index(self) -> None:
+        """Make searches of many vectors faster, at the price of missing a few of the nearest.
+
+        The index follows later writes, until `clear` or `drop_approximate_index`.
+        """
+        raise UnsupportedError(
+            f"{type(self).__name__} only searches exactly. Use PostgreSQL, or add the method "
+            "`build_approximate_index` to this store."
+        )
+
+    async def drop_approximate_index(self) -> None:  # noqa: B027
+        """Go back to exact searches. The documents stay."""
 
     @abstractmethod
     async def size(self) -> int:
@@ -275,16 +303,26 @@ def _batch(documents: list[Document], vectors: Any, model: str, remove: list[str
     ids = [each.id for each in documents if each.id]
     if len(set(ids)) < len(ids):
         raise ConfigError("Two of the documents have the same id. Give each its own, or none.")
-    rows = [VectorRow(each.id, each.text, dump_metadata(each.metadata)) for each in documents]
+    rows = [VectorRow(each.id, each.text, _dump(each)) for each in documents]
     return VectorBatch(rows, matrix, model, remove)
 
 
 def _document(row: VectorRow) -> Document:
-    return Document(row.text, _load(row.id, row.metadata), row.id)
+    metadata, language = _load(row.id, row.metadata)
+    return Document(row.text, metadata, row.id, language=language)
 
 
-def _load(id: str, metadata: str) -> dict[str, Any]:
+def _dump(document: Document) -> str:
+    if document.language is None:
+        return dump_metadata(document.metadata)
+    return dump_metadata(document.metadata, **{_LANGUAGE: document.language})
+
+
+def _load(id: str, stored: str) -> tuple[dict[str, Any], str | None]:
+    """Return the document's own metadata, and its language."""
     try:
-        return {**json.loads(metadata)}
+        metadata = {**json.loads(stored)}
     except (TypeError, ValueError) as error:
         raise FormatError(f"The metadata of {id!r} is damaged. Build the index again.") from error
+    language = metadata.pop(_LANGUAGE, None)
+    return metadata, language

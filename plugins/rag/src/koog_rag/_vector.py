@@ -104,6 +104,8 @@ class ScoreMetric(StrEnum):
     BM25 = auto()
     HYBRID = auto()
     """A blend of the other two, from 0 to 1, which compares only results of one search."""
+    RERANKED = auto()
+    """What the reranker gave."""
 
 
 @attrs.frozen
