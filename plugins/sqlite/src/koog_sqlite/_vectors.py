@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable, Sequence
-from sqlite3 import Connection
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
 
 from koog.errors import PluginError
 from koog_sqlite._database import Database
+from koog_sqlite._vectors_tables import Tables, component_of, point_at
 
 try:
     from koog_rag import IndexState, VectorBatch, VectorRow, VectorStore
@@ -17,6 +17,7 @@ try:
 except ModuleNotFoundError as error:
     raise PluginError("Vectors need an extra. Run: pip install 'koog-sqlite[vectors]'") from error
 
+T = TypeVar("T")
 Labels = Sequence[Sequence[str]]
 Scored = list[tuple[VectorRow, float]]
 
@@ -41,52 +42,58 @@ _LABELLED = "SELECT number FROM koog_vector_labels WHERE label IN (SELECT value 
 
 
 class SqliteVectorStore(VectorStore):
-    def __init__(self, url: str) -> None:
-        self._database = Database(url, "vectors", _MIGRATIONS)
+    def __init__(self, url: str, collection: str | None = None) -> None:
+        self._url = url
+        self._collection = collection
+        migrations = [[point_at(collection, each) for each in step] for step in _MIGRATIONS]
+        self._database = Database(url, component_of(collection), migrations)
         self._cache = VectorCache()
+
+    def open_collection(self, name: str) -> SqliteVectorStore:
+        return SqliteVectorStore(self._url, name)
 
     async def size(self) -> int:
         [(count,)] = await self._fetch("SELECT count(*) FROM koog_vectors")
         return int(count)
 
     async def state(self) -> IndexState | None:
-        return await self._database.read(_state)
+        return await self._read(_state)
 
     async def clear(self) -> None:
-        def clear(connection: Connection) -> None:
+        def clear(tables: Tables) -> None:
             for table in "vector_labels", "vector_words", "vectors", "vector_index":
-                connection.execute(f"DELETE FROM koog_{table}")
+                tables.execute(f"DELETE FROM koog_{table}")
 
-        await self._database.write(clear)
+        await self._write(clear)
 
     async def write(self, batch: VectorBatch) -> list[str]:
-        def write(connection: Connection) -> list[str]:
-            state, rows = batch.admit(_state(connection))
-            connection.execute(
+        def write(tables: Tables) -> list[str]:
+            state, rows = batch.admit(_state(tables))
+            tables.execute(
                 "INSERT INTO koog_vector_index VALUES (1, ?, ?, ?, ?, 0)"
                 " ON CONFLICT (one) DO UPDATE SET next_id = excluded.next_id",
                 (state.model, state.dimension, state.next_id, os.urandom(16)),
             )
-            _remove(connection, [*batch.remove, *[row.id for row in rows]])
+            _remove(tables, [*batch.remove, *[row.id for row in rows]])
             for row, vector in zip(rows, batch.vectors, strict=True):
-                number = connection.execute(
+                number = tables.execute(
                     "INSERT INTO koog_vectors (id, text, metadata, vector) VALUES (?, ?, ?, ?)",
                     (*row, vector.astype("<f4").tobytes()),
                 ).lastrowid
-                connection.execute(
+                tables.execute(
                     "INSERT INTO koog_vector_words (rowid, words) VALUES (?, ?)",
                     (number, " ".join(row.words())),
                 )
-                connection.executemany(
+                tables.executemany(
                     "INSERT INTO koog_vector_labels VALUES (?, ?)",
                     [(label, number) for label in row.labels()],
                 )
             return [row.id for row in rows]
 
-        return await self._database.write(write)
+        return await self._write(write)
 
     async def remove_rows(self, ids: Sequence[str]) -> int:
-        return await self._database.write(lambda connection: _remove(connection, ids))
+        return await self._write(lambda tables: _remove(tables, ids))
 
     async def read_row(self, id: str) -> VectorRow | None:
         found = await self._fetch(f"{_ROW} WHERE id = ?", id)
@@ -98,28 +105,28 @@ class SqliteVectorStore(VectorStore):
         return await self._fetch(query, *values)
 
     async def read_all(self) -> list[tuple[VectorRow, Floats]]:
-        def read(connection: Connection) -> list[tuple[VectorRow, Floats]]:
-            state = _state(connection)
-            found = connection.execute(
+        def read(tables: Tables) -> list[tuple[VectorRow, Floats]]:
+            state = _state(tables)
+            found = tables.execute(
                 "SELECT id, text, metadata, vector FROM koog_vectors ORDER BY number"
             ).fetchall()
             vectors = decode([each[3] for each in found], state.dimension if state else 1)
             return [*zip([VectorRow(*each[:3]) for each in found], vectors, strict=True)]
 
-        return await self._database.read(read)
+        return await self._read(read)
 
     async def nearest(self, unit: Floats, count: int, labels: Labels) -> Scored:
-        def search(connection: Connection) -> Scored:
-            if (state := _state(connection)) is None:
+        def search(tables: Tables) -> Scored:
+            if (state := _state(tables)) is None:
                 return []
             state.check(dimension=len(unit))
             groups = [
-                [number for (number,) in connection.execute(_LABELLED, [json.dumps(group)])]
+                [number for (number,) in tables.execute(_LABELLED, [json.dumps(group)])]
                 for group in labels
             ]
-            return _rows(connection, self._cache.nearest(connection, unit, count, groups))
+            return _rows(tables, self._cache.nearest(tables, unit, count, groups))
 
-        return await self._database.read(search)
+        return await self._read(search)
 
     async def matching(self, words: Sequence[str], count: int, labels: Labels) -> Scored:
         # The plus keeps SQLite from running the text search again for each row of the filter.
@@ -130,31 +137,37 @@ class SqliteVectorStore(VectorStore):
         )
         phrases = " OR ".join(['"' + word.replace('"', '""') + '"' for word in words])
 
-        def search(connection: Connection) -> Scored:
-            return _rows(connection, connection.execute(query, (phrases, *values, count)))
+        def search(tables: Tables) -> Scored:
+            return _rows(tables, tables.execute(query, (phrases, *values, count)))
 
-        return await self._database.read(search)
+        return await self._read(search)
 
     async def aclose(self) -> None:
         await self._database.aclose()
         self._cache = VectorCache()
 
     async def _fetch(self, query: str, *values: Any) -> list[Any]:
-        return await self._database.read(lambda c: c.execute(query, values).fetchall())
+        return await self._read(lambda tables: tables.execute(query, values).fetchall())
+
+    async def _read(self, work: Callable[[Tables], T]) -> T:
+        return await self._database.read(lambda opened: work(Tables(opened, self._collection)))
+
+    async def _write(self, work: Callable[[Tables], T]) -> T:
+        return await self._database.write(lambda opened: work(Tables(opened, self._collection)))
 
 
-def _state(connection: Connection) -> IndexState | None:
-    found = connection.execute("SELECT model, dimension, next_id FROM koog_vector_index").fetchall()
+def _state(tables: Tables) -> IndexState | None:
+    found = tables.execute("SELECT model, dimension, next_id FROM koog_vector_index").fetchall()
     return IndexState(*found[0]) if found else None
 
 
-def _remove(connection: Connection, ids: Sequence[str]) -> int:
+def _remove(tables: Tables, ids: Sequence[str]) -> int:
     query = "SELECT number FROM koog_vectors WHERE id = ?"
-    numbers = [found for id in set(ids) for found in connection.execute(query, (id,))]
+    numbers = [found for id in set(ids) for found in tables.execute(query, (id,))]
     if numbers:
-        connection.executemany("DELETE FROM koog_vector_words WHERE rowid = ?", numbers)
-        connection.executemany("DELETE FROM koog_vectors WHERE number = ?", numbers)
-        connection.execute("UPDATE koog_vector_index SET removals = removals + 1")
+        tables.executemany("DELETE FROM koog_vector_words WHERE rowid = ?", numbers)
+        tables.executemany("DELETE FROM koog_vectors WHERE number = ?", numbers)
+        tables.execute("UPDATE koog_vector_index SET removals = removals + 1")
     return len(numbers)
 
 
@@ -163,11 +176,11 @@ def _filter(column: str, labels: Labels) -> tuple[str, list[str]]:
     return condition or "1", [json.dumps(group) for group in labels]
 
 
-def _rows(connection: Connection, scores: Iterable[tuple[int, float]]) -> Scored:
+def _rows(tables: Tables, scores: Iterable[tuple[int, float]]) -> Scored:
     return [
         (VectorRow(*row), score)
         for number, score in scores
-        for row in connection.execute(f"{_ROW} WHERE number = ?", (number,))
+        for row in tables.execute(f"{_ROW} WHERE number = ?", (number,))
     ]
 
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Sequence
-from sqlite3 import Connection
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from koog.errors import FormatError
+from koog_sqlite._vectors_tables import Tables
 
 Floats: TypeAlias = NDArray[np.float32]
 
@@ -29,11 +29,11 @@ class VectorCache:
         self._epoch, self._removals = b"", 0
 
     def nearest(
-        self, connection: Connection, unit: Floats, count: int, groups: Sequence[Sequence[int]]
+        self, tables: Tables, unit: Floats, count: int, groups: Sequence[Sequence[int]]
     ) -> list[tuple[int, float]]:
         """Return the numbers and scores of the best rows that are in every group."""
         with self._lock:
-            self._refresh(connection, len(unit))
+            self._refresh(tables, len(unit))
             blocks = list(self._blocks)
         if not blocks:
             return []
@@ -48,15 +48,15 @@ class VectorCache:
         order = np.argsort(-scores, kind="stable")[:count]
         return [*zip(numbers[order].tolist(), scores[order].tolist(), strict=True)]
 
-    def _refresh(self, connection: Connection, dimension: int) -> None:
-        [(epoch, removals)] = connection.execute("SELECT epoch, removals FROM koog_vector_index")
+    def _refresh(self, tables: Tables, dimension: int) -> None:
+        [(epoch, removals)] = tables.execute("SELECT epoch, removals FROM koog_vector_index")
         if epoch != self._epoch:
             self._blocks = []
         elif removals != self._removals:
-            self._drop(np.array(connection.execute("SELECT number FROM koog_vectors").fetchall()))
+            self._drop(np.array(tables.execute("SELECT number FROM koog_vectors").fetchall()))
         self._epoch, self._removals = epoch, removals
         blocks, height = self._blocks, _BLOCK_BYTES // (4 * dimension)
-        new = connection.execute(
+        new = tables.execute(
             "SELECT number, vector FROM koog_vectors WHERE number > ? ORDER BY number",
             (int(blocks[-1].numbers[-1]) if blocks else 0,),
         )
