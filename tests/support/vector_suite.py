@@ -208,6 +208,58 @@ class VectorSuite:
         found = await storage.search("apricot banana cherry", mode="hybrid")
         assert [each.document.text for each in found] == ["# A\napricot"]
 
+    @pytest.mark.parametrize("has_stems", [True, False])
+    async def test_a_code_inside_a_sentence_comes_first(self, store, tmp_path, has_stems):
+        chance = random.Random(2)
+        parts = [f"AB-{first}-{second}" for first in range(100, 130) for second in range(100, 130)]
+        chance.shuffle(parts)
+        rows = [f"| {part} | Nut | {chance.randrange(100, 130)} |" for part in parts]
+        (tmp_path / "parts.md").write_text("\n".join(["| Part | Name | Price |", "|-|-|-|", *rows]))
+        errors = [f"ERR-{number}" for number in range(4000, 4120)]
+        advice = "The customer sees this when paying by card at checkout. Fix it by trying again."
+        (tmp_path / "errors.md").write_text("".join(f"## {e}\n\n{advice}\n\n" for e in errors))
+        storage = EmbeddingStorage(MockEmbedder(32), store=store)
+        await index_folder(storage, tmp_path, chunk_size=300)
+        if not has_stems:  # as the first release stored them
+            documents, vectors = zip(*await store.pairs(), strict=True)
+            plain = [Document(each.text, each.metadata, each.id) for each in documents]
+            await store.store_all(plain, vectors, model=storage.embedder.name)
+        for code in chance.sample(parts, 5) + chance.sample(errors, 5):
+            question = f"Customer paying by card gets {code} at checkout, how do I fix it?"
+            [best] = await storage.search(question, 1, mode="hybrid")
+            assert code in best.document.text
+
+    async def test_documents_with_and_without_stems_are_searched_together(self, store):
+        storage = EmbeddingStorage(MockEmbedder(1), store=store)
+        await store.store(Document("policies", id="plain"), [1], model=storage.embedder.name)
+        await storage.add([Document("policies", {"year": 1}, "stemmed"), "other"])
+        assert sorted(ids(await storage.search("policies", mode="keyword"))) == ["plain", "stemmed"]
+        assert ids(await storage.search("policy", mode="keyword")) == ["stemmed"]
+        assert sorted(ids(await store.search_keywords("policies"))) == ["plain", "stemmed"]
+        assert await store.metadata({"year": 1}) == {"stemmed": {"year": 1}}
+        documents, vectors = zip(*await store.pairs(), strict=True)
+        stemmed = [Document(d.text, d.metadata, d.id, language="english") for d in documents]
+        await store.store_all(stemmed, vectors, model=storage.embedder.name)
+        assert ids(await storage.search("policy", mode="keyword")) == ["plain", "stemmed"]
+
+    async def test_collections_share_nothing(self, store):
+        names = ["hr", "HR", "x'; -- é\0"]
+        await store.store(Document("word unnamed", id="a"), [1], model="p:0")
+        for size, name in enumerate(names, 2):
+            async with store.open_collection(name) as collection:
+                document = Document(f"word {size}", {"open": True}, "a")
+                await collection.store(document, [1] * size, model=f"p:{size}")
+        async with store.open_collection("hr") as collection:
+            await collection.clear()
+            assert await collection.size() == 0
+        for size, name in enumerate(names[1:], 3):
+            async with store.open_collection(name) as collection:
+                [near] = await collection.search([1] * size, where={"open": True})
+                [worded] = await collection.search_keywords("word")
+                assert near.document.text == worded.document.text == f"word {size}"
+                assert await collection.delete("a")
+        assert [document.text for document, _ in await store.pairs()] == ["word unnamed"]
+
 
 class SharedVectorSuite(VectorSuite):
     """For stores that several processes open."""

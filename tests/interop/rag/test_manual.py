@@ -12,6 +12,7 @@ import pytest
 from koog import AIAgent, default_host
 from koog_rag import EmbeddingStorage, MockEmbedder, index_folder
 from koog_testing import MockClient, call
+from support import office
 
 DOCS = Path(__file__).parents[3] / "docs"
 
@@ -46,13 +47,34 @@ async def test_a_paraphrase_finds_its_page(index, question, page):
     for each in passages:
         first, last = map(int, each["lines"].split("-"))
         lines = (DOCS.parent / each["source"]).read_text().split("\n")
-        assert each["text"] in "\n".join(lines[first - 1 : last])
+        own = each["text"].split("\n")[first - last - 1 :]  # without a table's repeated header
+        assert "\n".join(own) in "\n".join(lines[first - 1 : last])
 
 
 def test_the_command_finds_the_tool_s_index_up_to_date(index):
     command = [sys.executable, "-m", "koog_cli", "index", DOCS, "--store", index]
     subprocess.run(command, check=True, capture_output=True)
     assert "Files: 0 indexed" in subprocess.check_output(command, text=True)
+
+
+async def test_one_command_indexes_a_company_s_folder_and_questions_find_their_place(tmp_path):
+    url = f"sqlite:///{tmp_path}/index.db"
+    command = [sys.executable, "-m", "koog_cli", "index", office.company(tmp_path / "co")]
+    output = subprocess.check_output([*command, "--store", url], text=True)
+    assert "Read in part co/Pump manual.PDF: no text on page 3" in output
+    assert "8 indexed, 0 unchanged, 0 removed, 0 skipped" in output
+    async with EmbeddingStorage("local:all-minilm-l6-v2", store=url) as storage:
+        for question, place in [
+            ("Is frost damage covered by the guarantee?", {"page": 2}),
+            ("What does the spare SP-741 cost?", {"page": 5}),
+            ("Who looks after the depot in Tromsø?", {"sheet": "Depots"}),
+            ("Is there a risk of flooding?", {"slide": 3}),
+            ("How many days off do I get?", {"heading": "Staff > Leave"}),
+            ("How much is invoice K-77?", {"source": "co/invoices.csv"}),
+            ("Where do I leave my bike?", {"source": "co/parking.txt"}),
+        ]:
+            [best] = await storage.search(question, 1, mode="hybrid")
+            assert place.items() <= best.document.metadata.items(), question
 
 
 INDEX = """

@@ -1,8 +1,12 @@
+import asyncio
+import json
 import os
 import pathlib
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 from click.testing import CliRunner
@@ -12,7 +16,7 @@ from hypothesis import strategies as st
 from koog import PluginHost, hookimpl
 from koog.errors import ConfigError, ProviderUnavailable
 from koog_cli import create_cli
-from koog_rag import EmbeddingStorage, MockEmbedder, index_folder
+from koog_rag import Document, EmbeddingStorage, MockEmbedder, index_folder
 from koog_rag._chunks import split
 from koog_testing import MockClient
 
@@ -71,6 +75,53 @@ def test_headings_are_markdown_s_own():
     assert found == [(1, ""), (4, "Top > A"), (10, "Top > A > B"), (12, "Top > C")]
 
 
+@given(
+    st.lists(st.integers(1, 40), min_size=1, max_size=30),
+    st.integers(0, 120),
+    st.sampled_from(["| Part | Name |\n| --- | --- |\n", "Part | Name\n:--- | ---:\n"]),
+)
+def test_each_passage_of_a_table_has_its_header_and_whole_rows(lengths, lead, header):
+    rows = [f"| P{number} | {'x ' * length}|"[:50] for number, length in enumerate(lengths)]
+    rows = [row.rstrip() for row in rows]
+    text = "\n".join(["word " * lead, "", header + "\n".join(rows), "", "After. " * 30])
+    found = []
+    for chunk in split(text, 100, markdown=True):
+        assert len(chunk.text) <= 100
+        held = [line for line in chunk.text.split("\n") if line in rows]
+        assert chunk.text.count(header) == bool(held)
+        assert chunk.text.endswith(text.split("\n")[chunk.last_line - 1]) or not held
+        found += held
+    assert found == rows
+
+
+async def test_what_an_earlier_include_brought_in_is_kept_in_step(storage, docs):
+    for name in "a.yaml", "b.yaml", "c.yaml", "d.yaml":
+        (docs / name).write_text("old")
+    await index_folder(storage, docs, include=["*.md", "*.yaml"])
+    (docs / "b.yaml").write_text("new")
+    (docs / "c.yaml").unlink()
+    report = await index_folder(storage, docs, exclude=["d.yaml"])
+    assert report.unchanged == ["docs/a.md", "docs/a.yaml"]
+    assert report.indexed == ["docs/b.yaml", "docs/sub/B.TXT"]
+    assert report.removed == ["docs/c.yaml", "docs/d.yaml"]
+    assert len((await index_folder(storage, docs, rebuild=True)).indexed) == 4
+    assert len((await index_folder(storage, docs, include="*.md")).removed) == 3
+
+
+async def test_a_file_that_the_first_release_indexed_is_not_embedded_again(storage, tmp_path):
+    text = "# Leave\n\nEveryone has 28 days of leave.\n"  # the file behind the stored sample
+    (tmp_path / "leave.md").write_text(text)
+    sample = pathlib.Path(__file__).parents[2] / "release/samples/sqlite.sql"
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.executescript(sample.read_text())
+        query = "SELECT id, text, metadata FROM koog_vectors WHERE id LIKE 'handbook/%'"
+        [(id, passage, metadata)] = connection.execute(query)
+    document = Document(passage, json.loads(metadata), id)
+    await storage.store.store(document, [1, 1, 1, 1], model=storage.embedder.name)
+    report = await index_folder(storage, tmp_path, name="handbook")
+    assert (report.unchanged, storage.embedder.texts) == (["handbook/leave.md"], [])
+
+
 async def test_only_what_changed_is_embedded_again(storage, docs):
     seen = []
     await index_folder(storage, docs, progress=lambda at: seen.append((at.done, at.total)))
@@ -93,7 +144,7 @@ async def test_only_what_changed_is_embedded_again(storage, docs):
 
 async def test_what_is_not_text_is_skipped_and_listed(storage, docs, tmp_path):
     (tmp_path / "outside.md").write_text("private")
-    files = {"nul.md": b"a\0b", "latin.txt": b"caf\xe9", "wide.txt": "hi".encode("utf-16")}
+    files = {"nul.md": b"a\0b", "wide.txt": "hi".encode("utf-16-le")}
     files |= {"logo.png": b"\x89PNG", "blank.md": b" \n", ".hidden.md": b"x", "draft.md": b"x"}
     for name, content in files.items():
         (docs / name).write_bytes(content)
@@ -106,7 +157,7 @@ async def test_what_is_not_text_is_skipped_and_listed(storage, docs, tmp_path):
     report = await index_folder(storage, docs, exclude=["draft*", "sub/"])
     assert report.indexed == ["docs/a.md"]
     assert {source[5:]: why.split(";")[0] for source, why in report.skipped.items()} == {
-        **dict.fromkeys(["nul.md", "latin.txt", "wide.txt"], "binary, or not UTF-8"),
+        **dict.fromkeys(["nul.md", "wide.txt"], "binary, or in an unknown encoding"),
         "logo.png": "not an included kind of file",
         "blank.md": "empty",
         "huge.txt": "larger than 20 MB",
@@ -125,7 +176,7 @@ async def test_what_cannot_be_read_just_now_keeps_its_passages(storage, docs, mo
         raise PermissionError(13, "Permission denied")
 
     with monkeypatch.context() as patch:
-        patch.setattr(pathlib.Path, "read_text", refuse)
+        patch.setattr(pathlib.Path, "read_bytes", refuse)
         patch.setattr(os, "scandir", lambda p: refuse() if p.name == "sub" else scandir(p))
         report = await index_folder(storage, docs)
     denied = "cannot be read: Permission denied"
@@ -182,17 +233,31 @@ def test_the_command(docs, tmp_path, monkeypatch):
 
     (host := PluginHost()).register(Plugin())
     monkeypatch.chdir(tmp_path)
-    (docs / "\x1b[31m.pdf").write_bytes(b"%PDF")
+    (docs / "\x1b[31m.png").write_bytes(b"PNG")
     first = index("--model", "fake:one")
     assert first.output.splitlines() == [
         "[1/2] docs/a.md",
-        r"Skipped docs/\x1b[31m.pdf: not an included kind of file",
+        r"Skipped docs/\x1b[31m.png: not an included kind of file",
         "Files: 2 indexed, 0 unchanged, 0 removed, 1 skipped. Passages in the index: 3.",
     ]
     assert "0 indexed, 1 unchanged, 1 removed" in index("--model=fake:one", "--exclude=sub").output
     refused = index("--model", "fake:two")
     assert (refused.exit_code, "--rebuild" in refused.output) == (1, True)
     assert "2 indexed" in index("--model", "fake:two", "--rebuild").output
+    in_hr = ["--model=fake:one", "--collection=hr"]
+    assert "2 indexed" in index(*in_hr, "--metadata=tenant=a", "--language=german").output
+    assert "2 unchanged" in index(*in_hr, "--exact").output
+    assert "2 unchanged" in index("--model", "fake:two").output
+    hr = EmbeddingStorage("fake:one", store="sqlite:///index.db", collection="hr", host=host)
+    assert len(asyncio.run(hr.store.metadata({"tenant": "a"}))) == 3
+    docs.rename(tmp_path / "old")
+    shutil.copytree(tmp_path / "old", tmp_path / "theirs")
+    docs.symlink_to(tmp_path / "theirs")
+    assert "2 indexed" in index(*in_hr).output  # another folder, which must not inherit the label
+    assert asyncio.run(hr.store.metadata({"tenant": "a"})) == {}
+    asyncio.run(hr.aclose())
+    assert "takes KEY=VALUE" in index("--model=fake:two", "--metadata=tenant").output
+    assert "only searches exactly" in index("--model=fake:two", "--approximate").output
 
 
 def test_listing_the_command_loads_no_numpy():

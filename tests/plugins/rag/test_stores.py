@@ -5,6 +5,7 @@ import pytest
 
 from koog import default_host
 from koog.errors import FormatError
+from koog_rag import EmbeddingStorage, MockEmbedder, index_folder
 
 pytest.register_assert_rewrite("support.vector_suite")
 from support.vector_suite import SharedVectorSuite, VectorSuite  # noqa: E402
@@ -29,3 +30,13 @@ class TestSqlite(SharedVectorSuite):
         async with default_host().open_store(url, "vectors") as other:
             with pytest.raises(FormatError, match=r"damaged\. Build the index again"):
                 await other.search([1])
+
+    async def test_rebuilding_mends_damaged_metadata(self, store, tmp_path):
+        (tmp_path / "a.md").write_text("Words")
+        storage = EmbeddingStorage(MockEmbedder(), store=store)
+        await index_folder(storage, tmp_path)
+        with closing(sqlite3.connect(tmp_path / "index.db")) as connection, connection:
+            connection.execute("UPDATE koog_vectors SET metadata = '{'")
+        with pytest.raises(FormatError):
+            await index_folder(storage, tmp_path)
+        assert (await index_folder(storage, tmp_path, rebuild=True)).passages == 1

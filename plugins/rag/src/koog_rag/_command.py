@@ -9,40 +9,89 @@ from collections import Counter
 from typing import Any
 
 from koog import PluginHost
-from koog_rag._folder import PATTERNS
-from koog_rag._indexing import IndexProgress, IndexReport, index_folder
+from koog.errors import ConfigError
+from koog_rag._indexing import IndexProgress, IndexReport, index_folder, last_settings
 from koog_rag._storage import EmbeddingStorage
+from koog_rag._words import DEFAULT_LANGUAGE
 
 _LISTED = 50  # files skipped for one reason
 
 
-def run(host: PluginHost, store: str, model: str, include: list[str], **options: Any) -> None:
+def run(
+    host: PluginHost,
+    *,
+    store: str,
+    model: str,
+    collection: str | None,
+    language: str | None,
+    include: list[str],
+    metadata: list[str],
+    approximate: bool | None,
+    **options: Any,
+) -> None:
     meter = _Meter()
+    given_labels = _parse_metadata(metadata)
 
     async def index() -> tuple[IndexReport, int]:
-        async with EmbeddingStorage(model, store=store, host=host) as storage:
+        async with EmbeddingStorage(
+            model,
+            store=store,
+            collection=collection,
+            language=language or DEFAULT_LANGUAGE,
+            host=host,
+        ) as storage:
+            labels: dict[str, Any] = given_labels
+            if not options["rebuild"]:
+                last_labels, last_language = await last_settings(
+                    storage, options["folder"], options["name"]
+                )
+                labels = given_labels or last_labels
+                if language is None and last_language:
+                    storage.language = last_language
+            if approximate is False:
+                await storage.store.drop_approximate_index()
             report = await index_folder(
-                storage, include=include or PATTERNS, progress=meter.show, **options
+                storage, include=include or None, metadata=labels, progress=meter.show, **options
             )
+            meter.erase()
+            _print_problems(report)
+            if approximate:
+                print("Building the approximate index...", file=sys.stderr, flush=True)
+                await storage.store.build_approximate_index()
             return report, await storage.size()
 
     try:
         report, size = asyncio.run(index())
     finally:
         meter.erase()
-    reasons = Counter[str]()
-    for source, reason in report.skipped.items():
-        reasons[reason] += 1
-        if reasons[reason] <= _LISTED:
-            print(f"Skipped {_printable(source)}: {reason}")
-    for reason, count in reasons.items():
-        if count > _LISTED:
-            print(f"Skipped {count - _LISTED:,} more: {reason}")
     print(
         f"Files: {len(report.indexed):,} indexed, {len(report.unchanged):,} unchanged, "
         f"{len(report.removed):,} removed, {len(report.skipped):,} skipped. "
         f"Passages in the index: {size:,}."
     )
+
+
+def _parse_metadata(pairs: list[str]) -> dict[str, str | list[str]]:
+    values: dict[str, list[str]] = {}
+    for pair in pairs:
+        key, _, value = pair.partition("=")
+        if not key or not value:
+            raise ConfigError(f"--metadata takes KEY=VALUE, such as tenant=acme, not {pair!r}.")
+        values.setdefault(key, []).append(value)
+    return {key: given if len(given) > 1 else given[0] for key, given in values.items()}
+
+
+def _print_problems(report: IndexReport) -> None:
+    reasons = Counter[str]()
+    for source, reason in report.skipped.items():
+        reasons[reason] += 1
+        if reasons[reason] <= _LISTED:
+            print(_printable(f"Skipped {source}: {reason}"))
+    for reason, count in reasons.items():
+        if count > _LISTED:
+            print(_printable(f"Skipped {count - _LISTED:,} more: {reason}"))
+    for source, warning in report.warnings.items():
+        print(_printable(f"Read in part {source}: {warning}"))
 
 
 class _Meter:

@@ -1,10 +1,10 @@
-"""Finding and reading the text files in a folder."""
+"""Finding and reading the files in a folder."""
 
 from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
 
 import attrs
@@ -12,14 +12,18 @@ import attrs
 from koog.errors import ConfigError
 from koog_rag._patterns import Selection
 
-MARKDOWN = (".md", ".markdown", ".mdx")
-PATTERNS = tuple(f"*{suffix}" for suffix in (*MARKDOWN, ".txt", ".text", ".rst"))
-MAX_FILE_BYTES = 20 * 2**20
+MAX_TEXT_BYTES = 20 * 2**20
+MAX_DOCUMENT_BYTES = 100 * 2**20
 _TOOLING = {"node_modules", "__pycache__", "site-packages"}
+_HIDDEN = (".", "~$")  # Office keeps a hidden `~$name.docx` beside a file that is open
 
 
 class NotText(Exception):
     """The file was read, and is not for the index. The message says why."""
+
+
+class NotNow(Exception):
+    """The file may be readable another time, so it keeps its passages. The message says why."""
 
 
 @attrs.define
@@ -30,19 +34,30 @@ class Listing:
     skipped: dict[str, str] = attrs.Factory(dict)
     unreadable: set[str] = attrs.Factory(set)
 
-    def fail(self, path: str, error: OSError) -> None:
+    def fail(self, path: str, error: OSError | NotNow) -> None:
         self.unreadable.add(path)
-        self.skipped[path] = f"cannot be read: {error.strerror}"
+        self.skipped[path] = (
+            f"cannot be read: {error.strerror}" if isinstance(error, OSError) else str(error)
+        )
 
     def hides(self, path: str) -> bool:
         """Whether this file, or a folder above it, could not be read."""
         return any(each.as_posix() in self.unreadable for each in (Path(path), *Path(path).parents))
 
 
-def scan(root: Path, include: Sequence[str], exclude: Sequence[str]) -> Listing:
+def scan(
+    root: Path,
+    include: Sequence[str],
+    exclude: Sequence[str],
+    *,
+    by_name: bool,
+    also: Container[str],
+) -> Listing:
+    """List the files that are included, or in `also`, and not excluded.
+
+    With `by_name` the patterns are kinds of file, and do not take all of a folder called `a.md`.
+    """
     selection = Selection(include, exclude)
-    # The default patterns are kinds of file, so they do not take all of a folder called `a.md`.
-    by_name = tuple(include) == PATTERNS
     listing = Listing()
     folders = [""]
     while folders:
@@ -57,7 +72,7 @@ def scan(root: Path, include: Sequence[str], exclude: Sequence[str]) -> Listing:
             continue
         for entry in entries:
             path = f"{folder}/{entry.name}".removeprefix("/")
-            if entry.name.startswith(".") or entry.name in _TOOLING:
+            if entry.name.startswith(_HIDDEN) or entry.name in _TOOLING:
                 continue
             is_folder = entry.is_dir(follow_symlinks=False)
             if selection.excludes(path, is_folder=is_folder):
@@ -66,7 +81,7 @@ def scan(root: Path, include: Sequence[str], exclude: Sequence[str]) -> Listing:
                 folders.append(path)
             elif entry.is_symlink() and os.path.isdir(entry):
                 listing.skipped[path] = "a link to a folder"
-            elif not selection.includes(entry.name if by_name else path):
+            elif path not in also and not selection.includes(entry.name if by_name else path):
                 listing.skipped[path] = "not an included kind of file"
             elif entry.is_symlink() and not Path(os.path.realpath(entry)).is_relative_to(root):
                 listing.skipped[path] = "a link that leads out of the folder"
@@ -78,20 +93,14 @@ def scan(root: Path, include: Sequence[str], exclude: Sequence[str]) -> Listing:
     return listing
 
 
-def read(path: Path) -> str:
-    """Return a file's text, with line feeds alone, or raise `NotText` or `OSError`."""
+def read(path: Path, most_bytes: int) -> bytes:
+    """Return a file's bytes, or raise `NotText` or `OSError`."""
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
         raise NotText("not a regular file")
-    if status.st_size > MAX_FILE_BYTES:
-        raise NotText("larger than 20 MB; split it")
-    try:
-        text = path.read_text("utf-8-sig")
-        if "\0" not in text:
-            return text
-    except UnicodeDecodeError:
-        pass
-    raise NotText("binary, or not UTF-8; if it is text, save it as UTF-8")
+    if status.st_size > most_bytes:
+        raise NotText(f"larger than {most_bytes // 2**20} MB; split it")
+    return path.read_bytes()
 
 
 def name_of(folder: str | os.PathLike[str]) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
+import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -13,8 +14,10 @@ from koog_rag._documents import Document, Where, filter_labels
 from koog_rag._embedders import LLMEmbedder
 from koog_rag._folder import is_another, name_of
 from koog_rag._indexing import index_folder
+from koog_rag._ranking import Reranker
 from koog_rag._storage import EmbeddingStorage, SearchMode, check_mode
 from koog_rag._vector import check_count
+from koog_rag._words import DEFAULT_LANGUAGE
 
 _DESCRIPTION = (
     "Search the user's documents. Returns the best passages with their sources. Answer from the "
@@ -104,6 +107,8 @@ class DocumentSearch(ToolSource):
             report = await index_folder(self._storage, self._folder)
             for source, reason in report.skipped.items():
                 get_logger("rag").warning("a file was skipped", source=source, reason=reason)
+            for source, reason in report.warnings.items():
+                get_logger("rag").warning("a file was read in part", source=source, reason=reason)
 
 
 def _within(folder: str, where: Where | None) -> Where:
@@ -130,11 +135,44 @@ def _only_from(folders: Sequence[str], found: Sequence[Document]) -> list[Docume
 def _passage(document: Document) -> dict[str, str]:
     about = document.metadata
     found = {"source": str(about.get("source", document.id))}
-    if "first_line" in about and "last_line" in about:
+    for place in "page", "sheet", "slide":
+        if about.get(place) is not None:
+            found[place] = str(about[place])
+    if about.get("first_line") is not None and "last_line" in about:
         found["lines"] = f"{about['first_line']}-{about['last_line']}"
     if about.get("heading"):
         found["heading"] = str(about["heading"])
     return found | {"text": document.text}
+
+
+def _filter_from_deps(fields: Mapping[str, str], fixed: Where) -> Callable[[Any], Where]:
+    """`fields` maps each key of the metadata to the field of `deps` that it must equal."""
+    filter_labels(fixed)
+    twice = fields.keys() & fixed.keys()
+    if twice:
+        raise ConfigError(f"{min(twice)!r} is in both where and where_deps. Keep one.")
+
+    def where(deps: Any) -> Where:
+        wanted = dict(fixed)
+        for key, field in fields.items():
+            value = deps.get(field) if isinstance(deps, Mapping) else getattr(deps, field, None)
+            if value is None:
+                raise ConfigError(f"The search needs {field!r} in the run's deps. Pass it there.")
+            wanted[key] = value
+        return wanted
+
+    return where
+
+
+def _import_reranker(name: str) -> Reranker:
+    advice = 'Write reranker = "module:function", for a module that Python can import.'
+    try:
+        found: Reranker = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ConfigError(f"Cannot load the reranker {name!r}: {error}. {advice}") from error
+    if not callable(found):
+        raise ConfigError(f"The reranker {name!r} is not a function. {advice}")
+    return found
 
 
 class _OwningStorage(EmbeddingStorage):
@@ -155,6 +193,10 @@ def create(
     where: Where | None = None,
     mode: SearchMode = "hybrid",
     min_score: float = 0.0,
+    collection: str | None = None,
+    where_deps: Mapping[str, str] | None = None,
+    language: str = DEFAULT_LANGUAGE,
+    reranker: str | None = None,
 ) -> DocumentSearch:
     if folder is None and store is None:
         raise ConfigError(
@@ -162,13 +204,21 @@ def create(
             '`koog index` made, as in store = "sqlite:///index.db".'
         )
     embedder = LLMEmbedder(model, host=host, **client or {})
+    storage = _OwningStorage(
+        embedder,
+        store=store or "memory:",
+        collection=collection,
+        language=language,
+        reranker=None if reranker is None else _import_reranker(reranker),
+        host=host,
+    )
     return DocumentSearch(
-        _OwningStorage(embedder, store=store or "memory:", host=host),
+        storage,
         folder,
         name=name,
         description=description,
         limit=limit,
-        where=where,
+        where=_filter_from_deps(where_deps, where or {}) if where_deps else where,
         mode=mode,
         min_score=min_score,
     )
