@@ -9,7 +9,7 @@ from koog.errors import ClaimLost
 from koog.journal import Entry
 from koog_postgres import PostgresStore
 from koog_testing import MockClient, call
-from koog_testing.stores import StoreContract
+from koog_testing.stores import IndexContract, StoreContract
 from support.postgres import PostgresServer
 
 
@@ -34,7 +34,7 @@ def note(seq):
     return [Entry(seq, "", "", "test:note", 1.0, {})]
 
 
-class TestContract(StoreContract):
+class TestContract(StoreContract, IndexContract):
     @pytest.fixture
     def open_store(self, url):
         return lambda: PostgresStore(url)

@@ -12,7 +12,7 @@ from koog.journal import Entry
 from koog_postgres import PostgresStore
 from koog_postgres._database import Database
 from koog_testing import MockClient, call
-from koog_testing.stores import StoreContract
+from koog_testing.stores import IndexContract, StoreContract
 from support import stored_sample
 from support.postgres import PostgresServer
 
@@ -55,7 +55,7 @@ def refuse(server, url, text):
     )
 
 
-class TestContract(StoreContract):
+class TestContract(StoreContract, IndexContract):
     @pytest.fixture
     def open_store(self, url):
         return lambda: default_host().open_store(url)
@@ -91,7 +91,7 @@ async def test_a_user_needs_no_right_to_create_once_the_tables_exist(server, url
     await chat(url)
     server.sql(
         url,
-        "GRANT SELECT, INSERT, UPDATE, DELETE ON koog_schema, koog_sessions, koog_entries TO app;"
+        "GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA public TO app;"
         "GRANT USAGE ON koog_counter TO app",
     )
     assert await chat(limited) == "Hi."

@@ -14,7 +14,7 @@ from koog.journal import Entry
 from koog_sqlite import SQLiteStore
 from koog_sqlite._database import Database
 from koog_testing import MockClient, call
-from koog_testing.stores import StoreContract
+from koog_testing.stores import IndexContract, StoreContract
 from support import stored_sample
 from support.long_run import long_agent
 
@@ -57,7 +57,7 @@ def python(code, *arguments):
     return done.stdout.split()
 
 
-class TestContract(StoreContract):
+class TestContract(StoreContract, IndexContract):
     @pytest.fixture
     def open_store(self, url):
         return lambda: default_host().open_store(url)

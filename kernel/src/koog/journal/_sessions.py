@@ -272,6 +272,7 @@ class Sessions:
 
 
 def _as_status(status: SessionStatus | str) -> SessionStatus:
-    if status not in list(SessionStatus):
-        raise ConfigError(f"There is no status {status!r}. {suggest(str(status), SessionStatus)}")
+    names = [each.value for each in SessionStatus]
+    if status not in names:
+        raise ConfigError(f"There is no status {status!r}. {suggest(str(status), names)}")
     return SessionStatus(status)

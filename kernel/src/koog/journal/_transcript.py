@@ -116,9 +116,10 @@ class Transcript:
         return transcript
 
     def to_json(self) -> dict[str, Any]:
+        unanswered = {message.id for message in self._unanswered}
         return {
             "messages": [dump_message(message) for message in self.messages],
-            "unanswered": [message.id for message in self._unanswered],
+            "unanswered": [message.id for message in self.messages if message.id in unanswered],
             "version": self.version,
             "measured": [self._measured, self._measured_count],
         }
