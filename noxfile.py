@@ -54,7 +54,8 @@ def install_everything(session, *groups, options=PINNED):
 @nox.session
 def demo(session):
     """Let the embedded model read a file through a tool. The first run downloads 3.4 GB."""
-    needed = ["kernel", *[f"plugins/{name}" for name in ("cli", "files", "local", "openai")]]
+    plugins = "cli", "files", "local", "openai", "provider"
+    needed = ["kernel", *[f"plugins/{name}" for name in plugins]]
     session.install(*PINNED, *[f"--editable=./{member}" for member in needed])
     note = f"The door code is {secrets.randbelow(90_000) + 10_000}."
     with tempfile.TemporaryDirectory() as folder, session.chdir(folder):

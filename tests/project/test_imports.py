@@ -11,7 +11,9 @@ import pytest
 
 PLUGINS = sorted(Path(__file__).parents[2].glob("plugins/*/"))
 BUILT_ON = {
-    **dict.fromkeys(["deepseek", "mistral", "openrouter", "alibaba", "local"], "koog-openai"),
+    **dict.fromkeys(["openai", "anthropic", "google", "ollama"], "koog-provider"),
+    **dict.fromkeys(["deepseek", "mistral", "openrouter", "local"], "koog-openai"),
+    "alibaba": "koog-openai koog-provider",
     **dict.fromkeys(["a2a", "inspector"], "koog-server"),
 }
 
@@ -39,4 +41,4 @@ def test_a_plugin_imports_only_public_names(plugin):
 def test_a_plugin_requires_no_other_unless_it_is_built_on_it(plugin):
     required = tomllib.loads((plugin / "pyproject.toml").read_text())["project"]["dependencies"]
     ours = {found[0] for each in required if (found := re.match(r"koog-\w+", each))}
-    assert ours == {"koog-kernel", BUILT_ON.get(plugin.name, "koog-kernel")}
+    assert ours == {"koog-kernel", *BUILT_ON.get(plugin.name, "").split()}

@@ -46,6 +46,13 @@ async def test_a_reply_is_read_whole_and_goes_back_unchanged(exchange):
     assert [part.text for part in reply.parts if isinstance(part, Reasoning)] == [
         block["thinking"] for block in blocks if block["type"] == "thinking"
     ]
+    assert [(each.url, reply.text[each.start : each.end]) for each in reply.citations] == [
+        (source.get("url"), block["text"])
+        for block in blocks
+        for source in block.get("citations") or ()
+    ]
+    searches = (usage.get("server_tool_use") or {}).get("web_search_requests", 0)
+    assert reply.usage.web_searches == searches
     assert reply.finish_reason == ("tool_calls" if reply.tool_calls else "stop")
     read, written = usage["cache_read_input_tokens"], usage["cache_creation_input_tokens"]
     assert (reply.usage.cached_input_tokens, reply.usage.cache_write_tokens) == (read, written)

@@ -49,6 +49,11 @@ async def test_a_reply_is_read_whole_and_its_signatures_go_back_in_place(exchang
         )
     thoughts = [part.text for each in parsed for part in each.parts or () if part.thought]
     assert "".join(p.text for p in reply.parts if isinstance(p, Reasoning)) == "".join(thoughts)
+    grounds = [each.candidates[0].grounding_metadata for each in parsed if each.candidates]
+    supports = [one for each in filter(None, grounds) for one in each.grounding_supports or ()]
+    assert [reply.text[each.start : each.end] for each in reply.citations if each.end] == [
+        support.segment.text for support in supports for _ in support.grounding_chunk_indices
+    ]
     usage = parsed[-1].usage_metadata
     assert reply.usage.total_tokens == usage.total_token_count
     assert reply.usage.reasoning_tokens == (usage.thoughts_token_count or 0)

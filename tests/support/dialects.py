@@ -4,7 +4,7 @@ import json
 import re
 
 from koog import ToolCall
-from koog.prompt import Reasoning, Text
+from koog.prompt import Citation, Reasoning, Text
 
 
 def _event(data, named=False, end="\n\n"):
@@ -33,12 +33,30 @@ def _thoughts(reply):
     return [part for part in reply.parts if isinstance(part, Reasoning)]
 
 
+def _annotation(source):
+    place = {"start_index": source.start, "end_index": source.end}
+    return {"url": source.url, "title": source.title, **place}
+
+
+def _passages(reply):
+    """The parts, with the text cut before the passage that is cited. That passage ends it."""
+    for part in reply.parts:
+        if isinstance(part, Text) and reply.citations:
+            [source] = reply.citations
+            if source.start:
+                yield Text(part.text[: source.start]), None
+            yield Text(part.text[source.start :]), source
+        elif not isinstance(part, Citation):
+            yield part, None
+
+
 class Chat:
     def reasoning(self, thought):
         return {"reasoning_content": thought.text}
 
     def encode_reply(self, reply):
         message = {"role": "assistant", self._field(reply): reply.text or None}
+        message |= self._annotations(reply)
         for thought in _thoughts(reply):
             message |= self.reasoning(thought)
         if reply.tool_calls:
@@ -49,6 +67,7 @@ class Chat:
     def encode_stream(self, reply):
         deltas = [{"role": "assistant"}, *map(self.reasoning, _thoughts(reply))]
         deltas += [{self._field(reply): word} for word in _words(reply.text)]
+        deltas += [self._annotations(reply)] if reply.citations else []
         for index, call in enumerate(reply.tool_calls):
             first, second = _halves(_arguments(call))
             deltas.append({"tool_calls": [{"index": index, **self._call(call, first)}]})
@@ -66,6 +85,10 @@ class Chat:
 
     def tool_names(self, request):
         return [tool["function"]["name"] for tool in request["tools"]]
+
+    def _annotations(self, reply):
+        notes = [{"type": "url_citation", "url_citation": _annotation(c)} for c in reply.citations]
+        return {"annotations": notes} if notes else {}
 
     def _field(self, reply):
         return "refusal" if reply.finish_reason == "refusal" else "content"
@@ -119,7 +142,7 @@ class Responses:
         return {
             "status": "incomplete" if reason else "completed",
             "incomplete_details": reason and {"reason": reason},
-            "output": [self._item(reply, at, part) for at, part in enumerate(reply.parts)],
+            "output": [self._item(reply, at, part) for at, part in enumerate(self._parts(reply))],
             "usage": {
                 "input_tokens": usage.input_tokens,
                 "output_tokens": usage.output_tokens,
@@ -131,7 +154,7 @@ class Responses:
     def encode_stream(self, reply):
         whole = self.encode_reply(reply)
         events = [("created", {"response": {"status": "in_progress", "output": []}})]
-        for at, (part, item) in enumerate(zip(reply.parts, whole["output"], strict=True)):
+        for at, (part, item) in enumerate(zip(self._parts(reply), whole["output"], strict=True)):
             if isinstance(part, ToolCall):
                 blank, kind = {"arguments": ""}, "function_call_arguments"
                 pieces = _halves(item["arguments"])
@@ -153,6 +176,9 @@ class Responses:
     def tool_names(self, request):
         return [tool["name"] for tool in request["tools"]]
 
+    def _parts(self, reply):
+        return [part for part in reply.parts if not isinstance(part, Citation)]
+
     def _item(self, reply, at, part):
         if isinstance(part, ToolCall):
             call = {"call_id": part.id, "name": part.tool, "arguments": _arguments(part)}
@@ -161,7 +187,8 @@ class Responses:
             summary = [{"type": "summary_text", "text": part.text}] if part.text else []
             state = {"summary": summary, "encrypted_content": _signature(part)}
             return {"type": "reasoning", "id": f"rs_{at}", **state}
-        content = {"type": "output_text", "text": part.text, "annotations": []}
+        notes = [{"type": "url_citation", **_annotation(each)} for each in reply.citations]
+        content = {"type": "output_text", "text": part.text, "annotations": notes}
         if reply.finish_reason == "refusal":
             content = {"type": "refusal", "refusal": part.text}
         message = {"role": "assistant", "status": "completed", "content": [content]}
@@ -177,7 +204,7 @@ class Messages:
         usage = reply.usage
         reasons = {"stop": "end_turn", "tool_calls": "tool_use", "length": "max_tokens"}
         return {
-            "content": [self._block(part) for part in reply.parts],
+            "content": [self._block(*each) for each in _passages(reply)],
             "stop_reason": reasons.get(reply.finish_reason, reply.finish_reason),
             "usage": {
                 "input_tokens": usage.uncached_input_tokens - usage.cache_write_tokens,
@@ -193,7 +220,8 @@ class Messages:
         usage = whole["usage"]
         events = [("message_start", {"message": {"usage": usage | {"output_tokens": 1}}})]
         events.append(("ping", {}))
-        for index, (part, block) in enumerate(zip(reply.parts, whole["content"], strict=True)):
+        for index, (part, source) in enumerate(_passages(reply)):
+            block = self._block(part, source)
             kind = block["type"]
             if kind == "tool_use":
                 start = block | {"input": {}}
@@ -202,6 +230,8 @@ class Messages:
             else:
                 start = {"type": kind, kind: ""}
                 deltas = [{"type": f"{kind}_delta", kind: word} for word in _words(part.text)]
+            if source:
+                deltas.append({"type": "citations_delta", "citation": block["citations"][0]})
             if kind == "thinking":
                 deltas.append({"type": "signature_delta", "signature": block["signature"]})
             events.append(("content_block_start", {"index": index, "content_block": start}))
@@ -220,12 +250,16 @@ class Messages:
     def tool_names(self, request):
         return [tool["name"] for tool in request["tools"]]
 
-    def _block(self, part):
+    def _block(self, part, source):
         if isinstance(part, ToolCall):
             return {"type": "tool_use", "id": part.id, "name": part.tool, "input": part.arguments}
         if isinstance(part, Reasoning):
             return {"type": "thinking", "thinking": part.text, "signature": _signature(part)}
-        return {"type": "text", "text": part.text}
+        if source is None:
+            return {"type": "text", "text": part.text}
+        cited = {"url": source.url, "title": source.title, "cited_text": source.quote}
+        cited |= {"type": "web_search_result_location", "encrypted_index": "aW5kZXg="}
+        return {"type": "text", "text": part.text, "citations": [cited]}
 
 
 class Gemini:
@@ -257,11 +291,21 @@ class Gemini:
             calls[0]["thoughtSignature"] = _signature(thoughts[0])
         return parts + calls
 
+    def _grounding(self, text, source):
+        start, end = (len(text[:at].encode()) for at in (source.start, source.end))
+        segment = {"startIndex": start, "endIndex": end, "text": text[source.start : source.end]}
+        return {
+            "groundingChunks": [{"web": {"uri": source.url, "title": source.title}}],
+            "groundingSupports": [{"segment": segment, "groundingChunkIndices": [0]}],
+        }
+
     def _frame(self, reply, parts, last=False):
         usage, candidate = reply.usage, {"content": {"role": "model", "parts": parts}}
         if last:
             reasons = {"length": "MAX_TOKENS", "content_filter": "SAFETY"}
             candidate["finishReason"] = reasons.get(reply.finish_reason, "STOP")
+            for source in reply.citations:
+                candidate["groundingMetadata"] = self._grounding(reply.text, source)
         counts = {
             "promptTokenCount": usage.input_tokens,
             "cachedContentTokenCount": usage.cached_input_tokens,

@@ -5,4 +5,4 @@ from koog import hookimpl
 
 @hookimpl
 def koog_clients() -> dict[str, str]:
-    return {"anthropic": "koog_anthropic._factory:anthropic"}
+    return {"anthropic": "koog_anthropic._client:anthropic"}

@@ -5,4 +5,4 @@ from koog import hookimpl
 
 @hookimpl
 def koog_clients() -> dict[str, str]:
-    return {"google": "koog_google._factory:google"}
+    return {"google": "koog_google._client:google"}

@@ -5,4 +5,4 @@ from koog import hookimpl
 
 @hookimpl
 def koog_clients() -> dict[str, str]:
-    return {"ollama": "koog_ollama._factory:ollama"}
+    return {"ollama": "koog_ollama._client:ollama"}

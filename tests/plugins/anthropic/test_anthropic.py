@@ -257,7 +257,7 @@ async def test_a_paused_turn_goes_on(wire, client):
     wire.add(streamed("Searching. ", SEARCH, stop="pause_turn"), streamed("Found.", call))
     *chunks, finish = [chunk async for chunk in client.stream(Prompt([HI]), client.model("m"))]
     assert (finish.message.text, finish.reason) == ("Searching. Found.", "tool_calls")
-    assert chunks[-2:] == [ToolCallDelta(0, "toolu_1", "t"), Usage(10, 4)]
+    assert chunks[-2:] == [ToolCallDelta(0, "toolu_1", "t"), Usage(10, 4, context_tokens=7)]
     assert wire.requests[1].json["messages"][-1]["content"][-1] == SEARCH
 
 

@@ -178,7 +178,8 @@ async def test_a_long_reply_is_continued(wire, client, stream):
         reply = [chunk async for chunk in client.stream(*request)][-1].message
     else:
         reply = await client.execute(*request)
-    assert (reply.text, reply.finish_reason, reply.usage) == ("One, two.", "stop", Usage(10, 4))
+    assert (reply.text, reply.finish_reason) == ("One, two.", "stop")
+    assert reply.usage == Usage(10, 4, context_tokens=9)
     assert wire.requests[1].json == wire.requests[0].json | {"continuationToken": "dA=="}
 
 
@@ -210,7 +211,7 @@ async def test_embeddings(wire, client):
     assert [len(request.json["requests"]) for request in wire.requests] == [100, 50]
     assert wire.requests[0].path == "/v1beta/models/gemini-embedding-001:batchEmbedContents"
     wire.add({"embeddings": [{"values": [1]}]})
-    with pytest.raises(errors.ResponseError, match="each of 2"):
+    with pytest.raises(errors.ResponseError, match="1 vectors for 2"):
         await client.embed(["1", "2"], model)
     with pytest.raises(errors.UnsupportedError):
         await client.embed(["1"], client.model("gemini-2.5-pro"))

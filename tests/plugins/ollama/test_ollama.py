@@ -118,7 +118,7 @@ async def test_embeddings(wire, client):
     assert await client.embed(texts, model) == [[n] for n in range(300)]
     assert [len(request.json["input"]) for request in wire.requests] == [256, 44]
     wire.add({"embeddings": [[]]})
-    with pytest.raises(errors.ResponseError, match="0 vectors for 1"):
+    with pytest.raises(errors.ResponseError, match="not a list of numbers"):
         await client.embed(["1"], model)
 
 

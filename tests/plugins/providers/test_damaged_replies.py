@@ -8,12 +8,13 @@ import pytest
 from koog import Message, Prompt, ToolCall, Usage
 from koog.errors import ProviderError
 from koog.llm import StreamAccumulator
-from koog.prompt import ProviderData, Reasoning
+from koog.prompt import Citation, ProviderData, Reasoning
 from support.providers import PROVIDERS
 
 THOUGHT = Reasoning("Hm.", provider_data=ProviderData("service", {"signature": "c2ln"}))
+SOURCE = Citation("https://example.com", "A page", "So.", 0, 3)
 REPLY = Message(
-    "assistant", [THOUGHT, "Hi.", ToolCall("a", "t", {"q": 1})], "tool_calls", Usage(9, 9)
+    "assistant", [THOUGHT, "Hi.", SOURCE, ToolCall("a", "t", {"q": 1})], "tool_calls", Usage(9, 9)
 )
 HI = Message.user("Hi.")
 WRONG = [None, -7, 1.5, "x", [], ["x"], {"x": 1}]

@@ -16,7 +16,7 @@ from koog import AIAgent, Attachment, Message, Prompt, ToolCall, ToolOutput, Usa
 from koog.errors import AgentError, ModelRefused, OutputTruncated, UnsupportedError
 from koog.journal import MemoryStore
 from koog.llm import ToolNames
-from koog.prompt import Opaque, ProviderData, Reasoning, Text, ToolResult, pair_calls
+from koog.prompt import Citation, Opaque, ProviderData, Reasoning, Text, ToolResult, pair_calls
 from support.providers import PROVIDERS
 
 pytestmark = pytest.mark.filterwarnings("ignore:.* is not used")
@@ -71,6 +71,7 @@ def reply_of(provider, thought, text, calls=(), reason="stop"):
     parts = [
         *[Reasoning(thought or "", provider_data=data)] * (thought is not None),
         *[text] * bool(text),
+        *[Citation("https://example.com", "A page", "So.", 0, len(text))] * text.endswith("."),
     ]
     return Message("assistant", [*parts, *calls], reason, Usage(9, 9))
 
@@ -166,6 +167,7 @@ def test_a_session_moves_to_every_provider(source, turns, route, with_tools):
             [body] = await conversation.turn(receiver, "Go on.", script, with_tools=with_tools)
             assert json.dumps(body).count("found-it") == found
             assert conversation.messages[-1].text == "Fine."
+            assert conversation.messages[-1].citations or receiver.id == "ollama"
 
     asyncio.run(move())
 

@@ -6,11 +6,19 @@ from typing import Any
 
 import attrs
 
-from koog.llm import LLModel, LLMProvider, warn
+from koog.errors import ContentFiltered, QuotaExhausted, RateLimitError
+from koog.llm import ErrorRule, LLModel, LLMProvider, warn
 from koog.prompt import LLMParams
 from koog_openai import Quirks, client_factory
+from koog_provider import thinking_budget
 
 _THINKS_BY_DEFAULT = re.compile(r"qwen(3\.[5-9]|[4-9])")
+_ERROR_RULES = (
+    ErrorRule(QuotaExhausted, r"arrearage|free (allocated quota|tier)|FreeTierOnly"),
+    # At OpenAI this code means that the credit is spent. Here it is the limit on tokens a minute.
+    ErrorRule(RateLimitError, r"insufficient_quota", (None, 429)),
+    ErrorRule(ContentFiltered, r"data_?inspection_?failed"),
+)
 
 
 @attrs.frozen(kw_only=True)
@@ -24,6 +32,12 @@ class AlibabaParams(LLMParams):
     enable_thinking: bool | None = None
     thinking_budget: int | None = None
     enable_search: bool | None = None
+
+
+def _ask_for_effort(level: str) -> dict[str, Any]:
+    if level == "none":
+        return {"enable_thinking": False}
+    return {"enable_thinking": True, "thinking_budget": thinking_budget(level)}
 
 
 def _adjust(body: dict[str, Any], model: LLModel) -> None:
@@ -48,6 +62,9 @@ client = client_factory(
         params=AlibabaParams,
         lacks=("speculation",),
         adjust=_adjust,
+        efforts=lambda _: ("none", "minimal", "low", "medium", "high", "xhigh", "max"),
+        ask_for_effort=_ask_for_effort,
+        error_rules=_ERROR_RULES,
         embedding_batch=10,
         moderation=False,
     ),

@@ -6,23 +6,24 @@ from typing import Any
 
 from koog import Message
 from koog.prompt import Opaque, ProviderData
-from koog_anthropic._messages import PROVIDER
 
 
-def container_part(container: Mapping[str, Any]) -> Opaque:
+def container_part(container: Mapping[str, Any], issuer: str) -> Opaque:
     """Return the part that keeps a reply's container. It is not sent as a block."""
     expiry = datetime.fromisoformat(container["expires_at"]).astimezone(UTC)
     data = {"container": str(container["id"]), "expires_at": expiry.isoformat()}
-    return Opaque(provider_data=ProviderData(PROVIDER, data))
+    return Opaque(provider_data=ProviderData(issuer, data))
 
 
-def container_to_reuse(messages: Sequence[Message], tools: Sequence[Any]) -> str | None:
+def container_to_reuse(
+    messages: Sequence[Message], tools: Sequence[Any], issuer: str
+) -> str | None:
     """Return the conversation's newest container, if it is alive and the request can use it."""
     if not any(tool.get("type", "").startswith("code_execution") for tool in tools):
         return None
     for message in reversed(messages):
         for part in reversed(message.parts):
-            data = part.data_for(PROVIDER) or {}
+            data = part.data_for(issuer) or {}
             if "container" in data and "type" not in data:
                 is_alive = datetime.fromisoformat(data["expires_at"]) > datetime.now(UTC)
                 return data["container"] if is_alive else None

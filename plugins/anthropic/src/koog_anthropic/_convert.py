@@ -7,10 +7,10 @@ from typing import Any
 from koog import LLModel, Message, Prompt, ToolDescriptor
 from koog.errors import ResponseError
 from koog.llm import ToolNames
-from koog_anthropic._client import VERSION
 from koog_anthropic._decode import decode_reply
-from koog_anthropic._encode import adapt, encode_settings
-from koog_anthropic._messages import encode_messages
+from koog_anthropic._encode import OWN_TOOLS, adapt, encode_settings
+from koog_anthropic._exchange import VERSION
+from koog_anthropic._messages import PROVIDER, encode_messages
 
 
 def to_anthropic_request(
@@ -21,9 +21,9 @@ def to_anthropic_request(
     version: str = VERSION,
 ) -> dict[str, Any]:
     """Return the body that `AnthropicClient` sends in this API `version`, without `stream`."""
-    prompt = adapt(prompt, model, tools, sampling=version < VERSION)
-    messages = json.loads(encode_messages(prompt.messages, fresh_start=False))
-    return {"messages": messages, **encode_settings(prompt, model, tools)}
+    prompt = adapt(prompt, model, tools, sampling=version < VERSION, own_tools=OWN_TOOLS)
+    messages = json.loads(encode_messages(prompt.messages, PROVIDER, fresh_start=False))
+    return {"messages": messages, **encode_settings(prompt, model, tools, PROVIDER)}
 
 
 def from_anthropic_response(
@@ -35,7 +35,7 @@ def from_anthropic_response(
     """
     names = ToolNames(tools)
     try:
-        return decode_reply(response, names)
+        return decode_reply(response, names, PROVIDER)
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         why = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
         raise ResponseError(f"This is not a reply of the Messages API: {why}.") from error

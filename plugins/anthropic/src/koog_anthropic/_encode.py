@@ -1,6 +1,6 @@
 """Writing everything in a request but its conversation."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import attrs
@@ -12,6 +12,12 @@ from koog_anthropic._messages import accepts
 from koog_anthropic._params import AnthropicParams
 from koog_anthropic._schemas import Inexpressible, output_schema, tool_schema
 from koog_anthropic._thinking import fit_thinking
+
+# The newest versions that every current model takes, on every cloud that has the tool.
+OWN_TOOLS = {
+    "web_search": {"type": "web_search_20250305", "name": "web_search"},
+    "code_execution": {"type": "code_execution_20250825", "name": "code_execution"},
+}
 
 _DEFAULT_MAX_TOKENS = 4096
 _THINKING_MAX_TOKENS = 32_000  # the lowest output limit of any model that thinks
@@ -27,7 +33,12 @@ _DATES = {
 
 
 def adapt(
-    prompt: Prompt, model: LLModel, tools: Sequence[ToolDescriptor], *, sampling: bool
+    prompt: Prompt,
+    model: LLModel,
+    tools: Sequence[ToolDescriptor],
+    *,
+    sampling: bool,
+    own_tools: Collection[str],
 ) -> Prompt:
     """Fit the prompt to the model. `sampling` says whether the API version has a temperature."""
     if prompt.params.tool_choice == ToolChoice.NONE and model.capabilities is not None:
@@ -35,15 +46,16 @@ def adapt(
         model = attrs.evolve(model, capabilities={*model.capabilities, LLMCapability.TOOL_CHOICE})
     lacks = ["speculation"] if sampling else ["speculation", "temperature"]
     lacks += ["number_of_choices"] * ((prompt.params.number_of_choices or 1) > 1)
-    return adapt_prompt(prompt, model, tools, accepts=accepts, lacks=lacks)
+    takes = ["effort", "cache", *own_tools]
+    return adapt_prompt(prompt, model, tools, accepts=accepts, lacks=lacks, takes=takes)
 
 
 def encode_settings(
-    prompt: Prompt, model: LLModel, tools: Sequence[ToolDescriptor]
+    prompt: Prompt, model: LLModel, tools: Sequence[ToolDescriptor], issuer: str
 ) -> dict[str, Any]:
     """Return the request body for an adapted prompt, without `messages` and `stream`."""
     params = prompt.params
-    own = fit_thinking(params, model) if isinstance(params, AnthropicParams) else AnthropicParams()
+    own = fit_thinking(params, model)
     thinking = _thinking(own)
     budget = thinking.get("budget_tokens", 0)
     cache = {"type": "ephemeral", "ttl": own.cache} if own.cache else None
@@ -54,18 +66,21 @@ def encode_settings(
     if budget and params.temperature is not None:
         warn("temperature", params.temperature, "it cannot be set beside a thinking budget")
     extra = dict(params.additional_properties)
-    declared = [*map(_tool, tools), *extra.pop("tools", ())]
+    own_tools = [OWN_TOOLS[name] for name in params.provider_tools]
+    declared = [*map(_tool, tools), *own_tools, *extra.pop("tools", ())]
     choice = _choice(params.tool_choice, budget)
     if not declared and (declared := _stand_ins(prompt)):
         choice = {"type": "none"}
-    output = {"effort": own.effort, "format": _format(params)} | extra.pop("output_config", {})
+    output = {"effort": own.effort, "format": _format(params, model)} | extra.pop(
+        "output_config", {}
+    )
     body = {
         "model": f"{model.id}-{_DATES[model.id]}" if model.id in _DATES else model.id,
         "max_tokens": params.max_tokens or _max_tokens(model, budget),
         "system": system,
         "tools": declared,
         "tool_choice": choice,
-        "container": container_to_reuse(prompt.messages, declared),
+        "container": container_to_reuse(prompt.messages, declared, issuer),
         "stop_sequences": params.stop,
         "thinking": thinking,
         "output_config": {key: value for key, value in output.items() if value},
@@ -113,11 +128,11 @@ def _choice(choice: ToolChoice | None, budget: int) -> dict[str, Any] | None:
     return {"type": _CHOICES[choice.mode], **name}
 
 
-def _format(params: LLMParams) -> dict[str, Any] | None:
+def _format(params: LLMParams, model: LLModel) -> dict[str, Any] | None:
     if params.schema is None:
         return None
     try:
         return {"type": "json_schema", "schema": output_schema(params.schema.schema)}
     except Inexpressible as what:
-        warn("schema", params.schema.name, f"Claude cannot enforce a schema with {what}")
+        warn("schema", params.schema.name, f"{model} cannot enforce a schema with {what}")
         return None

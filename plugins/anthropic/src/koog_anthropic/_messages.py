@@ -12,8 +12,6 @@ from koog.llm import ToolNames, dump_json, warn
 from koog.prompt import MessagePart, Opaque, ProviderData, Reasoning, Text
 
 PROVIDER = "anthropic"
-FRESH_START = Opaque(provider_data=ProviderData(PROVIDER, {"fresh_start": True}))
-"""Opens a reply that was made without the thinking before it, which is then never sent again."""
 
 _IMAGES = ("image/jpeg", "image/png", "image/gif", "image/webp")
 
@@ -25,6 +23,11 @@ class _Turn(NamedTuple):
 
 
 _CONTINUE = _Turn(b"user", dump_json({"type": "text", "text": "Continue."}))
+
+
+def fresh_start_mark(issuer: str) -> Opaque:
+    """Opens a reply that was made without the thinking before it, which is never sent again."""
+    return Opaque(provider_data=ProviderData(issuer, {"fresh_start": True}))
 
 
 def accepts(attachment: Attachment) -> bool:
@@ -42,19 +45,21 @@ def accepts(attachment: Attachment) -> bool:
 
 
 def encode_messages(
-    messages: Sequence[Message], *, fresh_start: bool, paused: Sequence[Any] = ()
+    messages: Sequence[Message], issuer: str, *, fresh_start: bool, paused: Sequence[Any] = ()
 ) -> bytes:
     """Return alternating turns that start and end with the user's, as a JSON array.
 
     Args:
         messages: The conversation. Its system messages are not written here.
+        issuer: Whose signatures and blocks are sent.
         fresh_start: Leave out all thinking.
         paused: The blocks of a turn that the server paused, and goes on from.
     """
     turns = []
+    encoders = [partial(_encode, issuer=issuer, thinking=each) for each in (True, False)]
     for message in reversed(messages):
         if message.role is not Role.SYSTEM:
-            turn = message.encoded((PROVIDER, fresh_start), _ENCODERS[fresh_start])
+            turn = message.encoded((issuer, fresh_start), encoders[fresh_start])
             fresh_start = fresh_start or turn.is_fresh_start
             if turn.blocks:
                 turns.append(turn)
@@ -71,19 +76,16 @@ def encode_messages(
     )
 
 
-def _encode(message: Message, *, thinking: bool) -> _Turn:
+def _encode(message: Message, *, issuer: str, thinking: bool) -> _Turn:
     parts = sorted(message.parts, key=lambda part: not isinstance(part, ToolResult))
-    blocks = [block for part in parts if (block := _block(part, message.role))]
+    blocks = [block for part in parts if (block := _block(part, message.role, issuer))]
     if not thinking:
         blocks = [each for each in blocks if each["type"] not in ("thinking", "redacted_thinking")]
-    return _Turn(message.role.encode(), dump_json(blocks)[1:-1], FRESH_START in parts)
+    return _Turn(message.role.encode(), dump_json(blocks)[1:-1], fresh_start_mark(issuer) in parts)
 
 
-_ENCODERS = partial(_encode, thinking=True), partial(_encode, thinking=False)
-
-
-def _block(part: MessagePart, role: Role) -> dict[str, Any] | None:
-    own = part.data_for(PROVIDER) or {}
+def _block(part: MessagePart, role: Role, issuer: str) -> dict[str, Any] | None:
+    own = part.data_for(issuer) or {}
     match part:
         case Text() if part.text.strip():  # blank text is refused
             return {"type": "text", "text": part.text, **own}

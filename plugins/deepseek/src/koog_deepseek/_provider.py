@@ -23,6 +23,10 @@ class DeepSeekParams(LLMParams):
     top_p: float | None = None
 
 
+def _ask_for_effort(level: str) -> dict[str, Any]:
+    return {"thinking": False} if level == "none" else {"reasoning_effort": level}
+
+
 def _adjust(body: dict[str, Any], model: LLModel) -> None:
     if isinstance(body.get("thinking"), bool):
         body["thinking"] = {"type": "enabled" if body["thinking"] else "disabled"}
@@ -52,6 +56,8 @@ client = client_factory(
         params=DeepSeekParams,
         lacks=("number_of_choices", "speculation", "user"),
         adjust=_adjust,
+        efforts=lambda _: ("none", "low", "high", "max"),
+        ask_for_effort=_ask_for_effort,
         embedding_batch=0,
         moderation=False,
     ),

@@ -2,30 +2,24 @@
 
 import os
 import re
-from collections.abc import AsyncGenerator, Mapping, Sequence
-from contextlib import aclosing
-from functools import cache
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from types import MappingProxyType
 from typing import Any
 from urllib.parse import quote
 
 import attrs
 
-from koog import LLMCapability, LLMClient, LLModel, LLMProvider, Message, Prompt, ToolDescriptor
-from koog.errors import (
-    ConfigError,
-    ProviderError,
-    ProviderUnavailable,
-    ResponseError,
-    UnsupportedError,
-)
-from koog.llm import Endpoint, Finish, StreamChunk, ToolNames, read_catalogue, warn
+from koog import LLMCapability, LLModel, LLMProvider, Message, Prompt, ToolDescriptor
+from koog.errors import ConfigError, ProviderError, QuotaExhausted, RateLimitError
+from koog.llm import Endpoint, ToolNames, warn
 from koog_google._contents import PROVIDER
-from koog_google._decode import ReplyDecoder
-from koog_google._encode import encode_request, with_fields
+from koog_google._decode import ReplyDecoder, require_reply
+from koog_google._encode import encode_request
+from koog_google._exchange import GeminiExchange
+from koog_provider import Catalogue, EmbeddingRoute, HttpClient, Route, factory_of
 
-_MAX_CONTINUATIONS = 9
+_GOOGLE = LLMProvider(PROVIDER, "Google")
+_CATALOGUE = Catalogue(_GOOGLE, Path(__file__).with_name("models.toml"))
 _EMBEDDING_BATCH = 100
 _VERSION = r"v\d+(alpha|beta)?\d*"
 
@@ -34,15 +28,18 @@ class _Endpoint(Endpoint):
     def error(
         self, body: Any, status: int | None = None, headers: Mapping[str, str] | None = None
     ) -> ProviderError:
-        """Google says how long to wait in the body, as a `RetryInfo`."""
+        """Only the error's details say which quota is used up, and how long to wait."""
         error = super().error(body, status, headers)
+        if isinstance(error, RateLimitError) and re.search(r"'quotaId': '\w*PerDay", repr(body)):
+            advice = "This quota is for the day. Wait until tomorrow, or have it raised."
+            return QuotaExhausted(f"{error} ({advice})", status=error.status)
         delay = re.search(r"'retryDelay': '(\d{1,9}(\.\d+)?)s'", repr(body))
         if delay and error.retry_after is None:
             error.retry_after = float(delay[1])
         return error
 
 
-class GoogleClient(LLMClient):
+class GoogleClient(HttpClient):
     """A client for the Gemini API. It does not retry; `"google:id"` gives one that does.
 
     Args:
@@ -54,7 +51,7 @@ class GoogleClient(LLMClient):
         version: The API's version, unless the base URL ends in one. `v1` lacks the `-latest` ids.
     """
 
-    provider = LLMProvider(PROVIDER, "Google")
+    provider = _GOOGLE
 
     def __init__(
         self,
@@ -81,26 +78,17 @@ class GoogleClient(LLMClient):
             transport=transport,
         )
         self._root = "" if re.search(f"/{_VERSION}$", self._endpoint.base_url) else f"/{version}"
-
-    @property
-    def catalogue(self) -> Mapping[str, LLModel]:
-        return _catalogue()
+        super().__init__(self.provider, self._endpoint, catalogue=_CATALOGUE)
 
     def model(self, id: str) -> LLModel:
         """Return the catalogue's model. Google's own `models/` in front is optional."""
         return super().model(id.removeprefix("models/"))
 
-    async def execute(
-        self, prompt: Prompt, model: LLModel, tools: Sequence[ToolDescriptor] = ()
-    ) -> Message:
-        path = self._chat_path(model, "generateContent")
-        body = first = encode_request(prompt, model, tools)
-        decoder = ReplyDecoder(ToolNames(tools), _MAX_CONTINUATIONS)
-        while True:
-            self._feed(decoder, await self._endpoint.request(path, body), whole=True)
-            if not (token := decoder.resume()):
-                return decoder.message(model)
-            body = with_fields(first, {"continuationToken": token})
+    async def route(
+        self, prompt: Prompt, model: LLModel, tools: Sequence[ToolDescriptor], *, stream: bool
+    ) -> Route:
+        path = self._path(model, "streamGenerateContent?alt=sse" if stream else "generateContent")
+        return Route(self._endpoint, path, GeminiExchange(prompt, model, tools, stream=stream))
 
     async def execute_multiple(
         self, prompt: Prompt, model: LLModel, tools: Sequence[ToolDescriptor] = ()
@@ -108,17 +96,18 @@ class GoogleClient(LLMClient):
         wanted = prompt.params.number_of_choices or 1
         if wanted == 1 or not model.supports(LLMCapability.MULTIPLE_CHOICES):
             return await super().execute_multiple(prompt, model, tools)
-        path = self._chat_path(model, "generateContent")
-        wire = await self._endpoint.request(
-            path, encode_request(prompt, model, tools, several=True)
-        )
+        body = encode_request(prompt, model, tools, several=True)
+        with self.reading(self._endpoint, model):
+            wire = await self._endpoint.request(self._path(model, "generateContent"), body)
         replies: list[Message] = []
         failures = []
         for choice in range(wanted):
             decoder = ReplyDecoder(ToolNames(tools), choice=choice)
-            self._feed(decoder, wire, whole=True)
+            with self.reading(self._endpoint, model):
+                decoder.feed(require_reply(wire))
             try:
-                reply = decoder.message(model)
+                with self.reading(self._endpoint, model):
+                    reply = decoder.message(model)
                 replies.append(attrs.evolve(reply, usage=None) if replies else reply)
             except ProviderError as error:
                 failures.append(error)
@@ -128,79 +117,27 @@ class GoogleClient(LLMClient):
             warn("number_of_choices", wanted, f"{model} finished only {len(replies)}")
         return replies
 
-    async def stream(
-        self, prompt: Prompt, model: LLModel, tools: Sequence[ToolDescriptor] = ()
-    ) -> AsyncGenerator[StreamChunk, None]:
-        path = self._chat_path(model, "streamGenerateContent?alt=sse")
-        body = first = encode_request(prompt, model, tools)
-        decoder = ReplyDecoder(ToolNames(tools), _MAX_CONTINUATIONS)
-        while True:
-            try:
-                async with aclosing(self._endpoint.events(path, body)) as frames:
-                    async for frame in frames:
-                        for chunk in self._feed(decoder, frame or {}):
-                            yield chunk
-            except ProviderUnavailable:
-                if not decoder.is_finished:
-                    raise
-            if not (token := decoder.resume()):
-                break
-            body = with_fields(first, {"continuationToken": token})
-        reply = decoder.message(model)
-        if reply.usage:
-            yield reply.usage
-        yield Finish(str(reply.finish_reason), reply)
+    async def embedding_route(self, model: LLModel) -> EmbeddingRoute:
+        def encode(texts: list[str]) -> dict[str, Any]:
+            name = f"models/{model.id}"
+            contents = [{"parts": [{"text": text}]} for text in texts]
+            return {"requests": [{"model": name, "content": each} for each in contents]}
 
-    async def embed(self, texts: Sequence[str], model: LLModel) -> list[list[float]]:
-        if not model.supports(LLMCapability.EMBED):
-            raise UnsupportedError(f"{model} makes no embeddings. Try google:gemini-embedding-2.")
-        if isinstance(texts, str):
-            raise ConfigError("Give embed() a list of texts, not one text.")
-        path, name = self._path(model, "batchEmbedContents"), f"models/{model.id}"
-        vectors: list[list[float]] = []
-        for start in range(0, len(texts), _EMBEDDING_BATCH):
-            batch = texts[start : start + _EMBEDDING_BATCH]
-            requests = [{"model": name, "content": {"parts": [{"text": text}]}} for text in batch]
-            wire = await self._endpoint.request(path, {"requests": requests})
-            with self._endpoint.decoding():
-                found = [list(map(float, each["values"])) for each in wire["embeddings"]]
-            if len(found) != len(batch) or not all(found):
-                raise ResponseError(
-                    f"{model} did not give a vector for each of {len(batch)} texts."
-                )
-            vectors += found
-        return vectors
-
-    async def aclose(self) -> None:
-        await self._endpoint.aclose()
-
-    def __repr__(self) -> str:
-        return f"GoogleClient(base_url={self._endpoint.base_url!r})"
+        return EmbeddingRoute(
+            self._endpoint,
+            self._path(model, "batchEmbedContents"),
+            encode,
+            decode=lambda reply: [each["values"] for each in reply["embeddings"]],
+            most_texts=_EMBEDDING_BATCH,
+        )
 
     def _path(self, model: LLModel, method: str) -> str:
         return f"{self._root}/models/{quote(model.id, safe='')}:{method}"
 
-    def _chat_path(self, model: LLModel, method: str) -> str:
-        if model.capabilities == frozenset({LLMCapability.EMBED}):
-            raise UnsupportedError(f"{model} only makes embeddings. Choose a chat model.")
-        return self._path(model, method)
 
-    def _feed(self, decoder: ReplyDecoder, wire: Any, *, whole: bool = False) -> list[StreamChunk]:
-        with self._endpoint.decoding():
-            if wire.get("error"):
-                raise self._endpoint.error(wire)
-            if whole and not wire.keys() & {"candidates", "promptFeedback", "usageMetadata"}:
-                raise KeyError("candidates")
-            return list(decoder.feed(wire))
+google = factory_of(GoogleClient)
 
 
 def google_models() -> list[LLModel]:
     """Return the models in Google's catalogue. This needs no client and no key."""
-    return list(_catalogue().values())
-
-
-@cache
-def _catalogue() -> Mapping[str, LLModel]:
-    return MappingProxyType(
-        read_catalogue(GoogleClient.provider, Path(__file__).with_name("models.toml"))
-    )
+    return list(_CATALOGUE.values())

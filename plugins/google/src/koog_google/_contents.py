@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Sequence
+from functools import partial
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -31,12 +32,13 @@ def accepts(attachment: Attachment) -> bool:
     return attachment.media_type.startswith(_MEDIA + _IMAGES)
 
 
-def encode_contents(messages: Sequence[Message]) -> bytes:
+def encode_contents(messages: Sequence[Message], issuer: str) -> bytes:
     """Return turns that start and end with the user's, as a JSON array, without system messages.
 
     The results of a turn's calls are one content of their own. What the tools attached follows.
     """
-    turns = [each.encoded(PROVIDER, _encode) for each in messages if each.role is not Role.SYSTEM]
+    encode = partial(_encode, issuer=issuer)
+    turns = [each.encoded(issuer, encode) for each in messages if each.role is not Role.SYSTEM]
     turns = [turn for turn in turns if turn.results or turn.others]
     if not turns or turns[0].is_model:
         turns.insert(0, _CONTINUE)
@@ -52,8 +54,8 @@ def encode_contents(messages: Sequence[Message]) -> bytes:
     return b"[%s]" % b",".join(contents)
 
 
-def _encode(message: Message) -> _Turn:
-    others = [each for part in message.parts for each in _parts(part)]
+def _encode(message: Message, issuer: str) -> _Turn:
+    others = [each for part in message.parts for each in _parts(part, issuer)]
     calls = [part for part in others if "functionCall" in part]
     if calls and not any(SIGNATURE in call for call in calls):
         calls[0][SIGNATURE] = _UNSIGNED
@@ -62,8 +64,8 @@ def _encode(message: Message) -> _Turn:
     return _Turn(is_model, dump_json(results)[1:-1], dump_json(others)[1:-1])
 
 
-def _parts(part: MessagePart) -> list[dict[str, Any]]:
-    own = part.data_for(PROVIDER) or {}
+def _parts(part: MessagePart, issuer: str) -> list[dict[str, Any]]:
+    own = part.data_for(issuer) or {}
     match part:
         case Text() if part.text or own:
             return [{"text": part.text, **own}]

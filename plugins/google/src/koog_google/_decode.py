@@ -8,11 +8,16 @@ from itertools import groupby
 from operator import index
 from typing import Any
 
+import attrs
+
 from koog import Attachment, LLModel, Message, Role, ToolCall, Usage
 from koog.errors import ProviderUnavailable, ResponseError
 from koog.llm import ReasoningDelta, StreamChunk, TextDelta, ToolCallDelta, ToolNames
 from koog.prompt import FinishReason, MessagePart, Opaque, ProviderData, Reasoning, Text
 from koog_google._contents import PROVIDER, SIGNATURE
+from koog_google._grounding import Grounding
+from koog_google._thinking import is_before_3
+from koog_provider import ReportedError
 
 _FILTERS = (
     "SAFETY RECITATION LANGUAGE BLOCKLIST PROHIBITED_CONTENT SPII IMAGE_SAFETY ESCALATION "
@@ -30,17 +35,29 @@ _WORTH_A_RETRY = ("MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "UNEXPECTED_T
 class ReplyDecoder:
     """Feed it frames. It follows candidate number `choice` through `1 + resumes` requests."""
 
-    def __init__(self, names: ToolNames, resumes: int = 0, *, choice: int = 0) -> None:
-        self._names, self._resumes, self._choice = names, resumes, choice
+    def __init__(
+        self, names: ToolNames, resumes: int = 0, *, choice: int = 0, issuer: str = PROVIDER
+    ) -> None:
+        self._names = names
+        self._resumes = resumes
+        self._choice = choice
+        self._issuer = issuer
+        self._grounding = Grounding()
+        self._code_executions = 0
+        self._tool_tokens = 0
         self._parts: list[MessagePart] = []
         self._calls = 0
         self._usage: list[Usage | None] = [None]
         self._reason: str | None = None
         self._token: str | None = None
 
-    def feed(self, frame: Mapping[str, Any]) -> Iterator[StreamChunk]:
+    def feed(self, frame: Mapping[str, Any]) -> list[StreamChunk]:
+        if frame.get("error"):
+            raise ReportedError(frame)
+        chunks: list[StreamChunk] = []
         if usage := frame.get("usageMetadata"):  # a running total within one request
             self._usage[-1] = _usage(usage)
+            self._tool_tokens = usage.get("toolUsePromptTokenCount") or 0
         if (frame.get("promptFeedback") or {}).get("blockReason"):
             self._reason = "SAFETY"
         for at, candidate in enumerate(frame.get("candidates") or ()):
@@ -49,14 +66,20 @@ class ReplyDecoder:
             if (reason := candidate.get("finishReason")) not in (None, "FINISH_REASON_UNSPECIFIED"):
                 self._reason = _string(reason)
             self._token = candidate.get("continuationToken") or self._token
+            if "groundingMetadata" in candidate:
+                self._grounding.add(candidate["groundingMetadata"] or {})
             for wire in (candidate.get("content") or {}).get("parts") or ():
                 self._parts.append(part := self._part(wire))
                 if isinstance(part, ToolCall):
                     arguments = json.dumps(part.arguments)
-                    yield ToolCallDelta(self._calls, part.id, part.tool, arguments)
+                    chunks.append(ToolCallDelta(self._calls, part.id, part.tool, arguments))
                     self._calls += 1
                 elif isinstance(part, Text | Reasoning) and part.text:
-                    yield (TextDelta if isinstance(part, Text) else ReasoningDelta)(part.text)
+                    kind = TextDelta if isinstance(part, Text) else ReasoningDelta
+                    chunks.append(kind(part.text))
+                elif "executableCode" in wire:
+                    self._code_executions += 1
+        return chunks
 
     @property
     def is_finished(self) -> bool:
@@ -82,13 +105,31 @@ class ReplyDecoder:
             )
         if self._calls and reason is FinishReason.STOP:
             reason = FinishReason.TOOL_CALLS
+        parts = list(_joined(self._parts))
+        text = "".join([part.text for part in parts if isinstance(part, Text)])
+        parts += self._grounding.citations(text)
+        return Message(Role.ASSISTANT, parts, reason, self._total(model), str(model))
+
+    def _total(self, model: LLModel) -> Usage | None:
         counted = [usage for usage in self._usage if usage]
-        usage = sum(counted, Usage()) if counted else None
-        return Message(Role.ASSISTANT, _joined(self._parts), reason, usage, str(model))
+        if not counted:
+            return None
+        total = sum(counted, Usage())
+        searches = len(self._grounding.queries)
+        if is_before_3(model):  # these are billed for the request, however many queries it made
+            searches = min(searches, 1)
+        # The window holds the prompt once, and not what Google's tools read on the way.
+        kept = counted[-1].input_tokens - self._tool_tokens + total.output_tokens
+        return attrs.evolve(
+            total,
+            web_searches=searches,
+            code_executions=self._code_executions,
+            context_tokens=0 if kept == total.total_tokens else kept,
+        )
 
     def _part(self, wire: Mapping[str, Any]) -> MessagePart:
         signature = wire.get(SIGNATURE)
-        data = ProviderData(PROVIDER, {SIGNATURE: _string(signature)}) if signature else None
+        data = ProviderData(self._issuer, {SIGNATURE: _string(signature)}) if signature else None
         if "functionCall" in wire:
             call = wire["functionCall"]
             id = _string(call.get("id") or f"call_{os.urandom(10).hex()}")
@@ -102,7 +143,14 @@ class ReplyDecoder:
             # Either alphabet may come, and urlsafe_b64decode is to stop reading the standard one.
             content = base64.b64decode(_string(blob["data"]).replace("-", "+").replace("_", "/"))
             return Attachment(_string(blob["mimeType"]), content, provider_data=data)
-        return Opaque(provider_data=ProviderData(PROVIDER, wire))
+        return Opaque(provider_data=ProviderData(self._issuer, wire))
+
+
+def require_reply(reply: Any) -> Any:
+    """A frame of a stream may hold nothing, but a whole reply may not."""
+    if not reply.keys() & {"candidates", "promptFeedback", "usageMetadata", "error"}:
+        raise KeyError("candidates")
+    return reply
 
 
 def _joined(parts: list[MessagePart]) -> Iterator[MessagePart]:

@@ -1,35 +1,44 @@
 """Writing a request."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from koog import LLMCapability, LLModel, Prompt, Role, ToolChoice, ToolDescriptor
-from koog.llm import ToolNames, adapt_prompt, dump_json, warn
-from koog_google._contents import accepts, encode_contents
+from koog.errors import UnsupportedError
+from koog.llm import ToolNames, adapt_prompt, dump_json
+from koog_google._contents import PROVIDER, accepts, encode_contents
 from koog_google._params import GoogleParams
+from koog_google._thinking import is_before_3, thinking_config
 
 _MODES = {"auto": "AUTO", "none": "NONE", "required": "ANY", "named": "ANY"}
-# For a level of thinking: the models that refuse it, and the nearest level that they take.
-_NEAREST_LEVEL = {
-    "minimal": (r"gemini-(3\.[7-9]|3(\.\d)?-pro|[4-9])", "low"),
-    "xhigh": (r"gemini-(3|4-argon|4-carbon)", "high"),
+_OWN_TOOLS: dict[str, Any] = {
+    "web_search": {"googleSearch": {}},
+    "code_execution": {"codeExecution": {}},
 }
+_TAKES = "effort", "cache", *_OWN_TOOLS  # Gemini caches without being asked
 
 
 def encode_request(
-    prompt: Prompt, model: LLModel, tools: Sequence[ToolDescriptor], *, several: bool = False
+    prompt: Prompt,
+    model: LLModel,
+    tools: Sequence[ToolDescriptor],
+    *,
+    several: bool = False,
+    issuer: str = PROVIDER,
 ) -> bytes:
     """Return the body. `several` says that the caller can take more than one choice."""
     lacks = ["speculation", "user"]
     if (prompt.params.number_of_choices or 1) > 1:
         if not (several and model.supports(LLMCapability.MULTIPLE_CHOICES)):
             lacks.append("number_of_choices")
-    is_before_3 = model.id.startswith(("gemini-1.", "gemini-2."))
-    if tools and prompt.params.schema and is_before_3:
+    if tools and prompt.params.schema and is_before_3(model):
         lacks.append("schema")  # before Gemini 3, a request has tools or a schema
-    prompt = adapt_prompt(prompt, model, tools, accepts=accepts, lacks=lacks)
+    prompt = adapt_prompt(prompt, model, tools, accepts=accepts, lacks=lacks, takes=_TAKES)
     params = prompt.params
+    if tools and params.provider_tools and is_before_3(model):
+        raise UnsupportedError(
+            f"{model} cannot use its own tools beside yours. Choose Gemini 3 or later."
+        )
     own = params if isinstance(params, GoogleParams) else GoogleParams()
     extra = dict(params.additional_properties)
     config = {
@@ -42,15 +51,15 @@ def encode_request(
         "topP": own.top_p,
         "topK": own.top_k,
         "seed": own.seed,
-        "thinkingConfig": _thinking(own, model) or None,
+        "thinkingConfig": thinking_config(params, model) or None,
     }
     said = [message.text_content() for message in prompt.messages if message.role is Role.SYSTEM]
     system = [{"text": text} for text in said if text]
     functions = [{"functionDeclarations": [_tool(tool) for tool in tools]}] if tools else []
-    server_tools = extra.pop("tools", ())
+    server_tools = [*[_OWN_TOOLS[name] for name in params.provider_tools], *extra.pop("tools", ())]
     tool_config = _choice(params.tool_choice)
     has_server_tools = any("functionDeclarations" not in each for each in server_tools)
-    if functions and has_server_tools and not is_before_3:  # or the request is refused
+    if functions and has_server_tools and not is_before_3(model):  # or the request is refused
         tool_config["includeServerSideToolInvocations"] = True
     body = {
         "systemInstruction": system and {"parts": system},
@@ -60,7 +69,7 @@ def encode_request(
         "generationConfig": _given(config) | extra.pop("generationConfig", {}),
     }
     rest = {key: value for key, value in body.items() if value} | extra
-    return with_fields(b'{"contents":%s}' % encode_contents(prompt.messages), rest)
+    return with_fields(b'{"contents":%s}' % encode_contents(prompt.messages, issuer), rest)
 
 
 def with_fields(body: bytes, fields: Mapping[str, Any]) -> bytes:
@@ -69,27 +78,6 @@ def with_fields(body: bytes, fields: Mapping[str, Any]) -> bytes:
 
 def _given(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in fields.items() if value is not None}
-
-
-def _thinking(params: GoogleParams, model: LLModel) -> dict[str, Any]:
-    config = _given({"includeThoughts": params.include_thoughts})
-    if isinstance(params.thinking, str):
-        config["thinkingLevel"] = _level(params.thinking, model).upper()
-    elif params.thinking is not None:
-        config["thinkingBudget"] = params.thinking
-    if config and not model.supports(LLMCapability.THINKING):
-        warn("thinking", params.thinking, f"{model} does not think")
-        return {}
-    return config
-
-
-def _level(level: str, model: LLModel) -> str:
-    if level in _NEAREST_LEVEL:
-        refusers, nearest = _NEAREST_LEVEL[level]
-        if re.match(refusers, model.id):
-            warn("thinking", level, f"{model} gets {nearest} instead")
-            return nearest
-    return level
 
 
 def _tool(tool: ToolDescriptor) -> dict[str, Any]:

@@ -64,6 +64,7 @@ client = client_factory(
         edit_part=_part,
         params=MistralParams,
         lacks=("user",),
+        efforts=lambda _: ("none", "high"),
         embedding_batch=32,
         embedding_bytes=32_000,
     ),

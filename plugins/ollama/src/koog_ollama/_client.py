@@ -2,45 +2,56 @@
 
 import os
 from collections.abc import AsyncGenerator, Mapping, Sequence
-from contextlib import aclosing
 from typing import Any
 from urllib.parse import urlsplit
 
 import attrs
 
-from koog import LLMCapability, LLMClient, LLModel, LLMProvider, Message, Prompt, ToolDescriptor
-from koog.errors import (
-    ConfigError,
-    ContextOverflow,
-    ProviderError,
-    ProviderUnavailable,
-    ResponseError,
-    UnsupportedError,
-)
-from koog.llm import Endpoint, Finish, StreamChunk, ToolNames
+from koog import LLModel, LLMProvider, Message, Prompt, ToolDescriptor
+from koog.errors import ConfigError, ContextOverflow, ModelUnavailable, ProviderError
+from koog.llm import Endpoint, StreamChunk, ToolNames
 from koog_ollama._decode import ReplyDecoder, decode_model
 from koog_ollama._encode import PROVIDER, encode_request
+from koog_provider import EmbeddingRoute, Exchange, HttpClient, ReportedError, Route, factory_of
 
 _PORT = 11434
 _EMBEDDING_BATCH = 256
 
 
-class _Endpoint(Endpoint):
-    def error(
-        self, body: Any, status: int | None = None, headers: Mapping[str, str] | None = None
-    ) -> ProviderError:
-        """Add the fix to the two errors that every new user meets."""
-        error = super().error(body, status, headers)
-        if isinstance(error, ContextOverflow):
-            error.args = (f"{error} (Send less, or raise num_ctx or OLLAMA_CONTEXT_LENGTH.)",)
-        elif status == 404 and "model" in str(body):
-            error.args = (
-                f"{error} (Get it with `ollama pull`; `ollama list` shows what you have.)",
-            )
-        return error
+class _Chat(Exchange):
+    def __init__(
+        self, prompt: Prompt, model: LLModel, tools: Sequence[ToolDescriptor], *, stream: bool
+    ) -> None:
+        self.is_streamed = stream
+        self._model = model
+        self._body = encode_request(prompt, model, tools, stream=stream)
+        self._decoder = ReplyDecoder(ToolNames(tools))
+
+    def body(self) -> bytes:
+        return self._body
+
+    def frames(self, endpoint: Endpoint, path: str) -> AsyncGenerator[Any, None]:
+        return endpoint.lines(path, self._body)
+
+    def read(self, reply: Any) -> None:
+        self.feed(reply)
+        if "message" not in reply:
+            raise KeyError("message")
+
+    def feed(self, frame: Any) -> list[StreamChunk]:
+        if frame.get("error"):
+            raise ReportedError(frame)
+        return list(self._decoder.feed(frame))
+
+    @property
+    def is_finished(self) -> bool:
+        return self._decoder.is_finished
+
+    def message(self) -> Message:
+        return self._decoder.message(self._model)
 
 
-class OllamaClient(LLMClient):
+class OllamaClient(HttpClient):
     """A client for an Ollama server. It does not retry; `"ollama:id"` gives one that does.
 
     Args:
@@ -65,7 +76,7 @@ class OllamaClient(LLMClient):
         base_url = base_url or os.environ.get("OLLAMA_BASE_URL") or _url_of_host()
         if isinstance(base_url, str):  # as people copy it from other clients' settings
             base_url = base_url.strip().rstrip("/").removesuffix("/v1").removesuffix("/api")
-        self._endpoint = _Endpoint(
+        self._endpoint = Endpoint(
             PROVIDER,
             base_url=base_url,
             api_key=api_key,
@@ -74,56 +85,31 @@ class OllamaClient(LLMClient):
             transport=transport,
         )
         self._shown: dict[str, LLModel] = {}
+        super().__init__(self.provider, self._endpoint)
 
-    async def execute(
-        self, prompt: Prompt, model: LLModel, tools: Sequence[ToolDescriptor] = ()
-    ) -> Message:
-        body = encode_request(prompt, await self._known(model, prompt), tools, stream=False)
-        decoder, wire = (
-            ReplyDecoder(ToolNames(tools)),
-            await self._endpoint.request("/api/chat", body),
+    async def route(
+        self, prompt: Prompt, model: LLModel, tools: Sequence[ToolDescriptor], *, stream: bool
+    ) -> Route:
+        model = await self._known(model, prompt)
+        return Route(self._endpoint, "/api/chat", _Chat(prompt, model, tools, stream=stream))
+
+    async def embedding_route(self, model: LLModel) -> EmbeddingRoute:
+        """A text that is too long is an error, and is not cut."""
+        return EmbeddingRoute(
+            self._endpoint,
+            "/api/embed",
+            encode=lambda texts: {"model": model.id, "input": texts, "truncate": False},
+            decode=lambda reply: reply["embeddings"],
+            most_texts=_EMBEDDING_BATCH,
         )
-        self._feed(decoder, wire)
-        with self._endpoint.decoding():
-            if "message" not in wire:
-                raise KeyError("message")
-            return decoder.message(model)
 
-    async def stream(
-        self, prompt: Prompt, model: LLModel, tools: Sequence[ToolDescriptor] = ()
-    ) -> AsyncGenerator[StreamChunk, None]:
-        body = encode_request(prompt, await self._known(model, prompt), tools, stream=True)
-        decoder = ReplyDecoder(ToolNames(tools))
-        try:
-            async with aclosing(self._endpoint.lines("/api/chat", body)) as lines:
-                async for line in lines:
-                    for chunk in self._feed(decoder, line):
-                        yield chunk
-        except ProviderUnavailable:
-            if not decoder.is_finished:
-                raise
-        with self._endpoint.decoding():
-            reply = decoder.message(model)
-        if reply.usage:
-            yield reply.usage
-        yield Finish(str(reply.finish_reason), reply)
-
-    async def embed(self, texts: Sequence[str], model: LLModel) -> list[list[float]]:
-        """Return a vector for each text. One that is too long is an error, and is not cut."""
-        if isinstance(texts, str):
-            raise ConfigError("embed() needs a list, even for one text.")
-        if not model.supports(LLMCapability.EMBED):
-            raise UnsupportedError(f"{model} makes no embeddings. Choose an embedding model.")
-        vectors: list[list[float]] = []
-        while batch := list(texts[len(vectors) : len(vectors) + _EMBEDDING_BATCH]):
-            request = {"model": model.id, "input": batch, "truncate": False}
-            wire = await self._endpoint.request("/api/embed", request)
-            with self._endpoint.decoding():
-                found = [list(map(float, vector)) for vector in wire["embeddings"] if vector]
-            if len(found) != len(batch):
-                raise ResponseError(f"{model} gave {len(found)} vectors for {len(batch)} texts.")
-            vectors += found
-        return vectors
+    def advice(self, error: ProviderError, model: LLModel) -> str:
+        """Name the fix for the two errors that every new user meets."""
+        if isinstance(error, ContextOverflow):
+            return "Send less, or raise num_ctx or OLLAMA_CONTEXT_LENGTH."
+        if isinstance(error, ModelUnavailable):
+            return "Get it with `ollama pull`; `ollama list` shows what you have."
+        return ""
 
     async def models(self) -> list[LLModel]:
         """List the installed models, with the capabilities that the server reports."""
@@ -131,12 +117,6 @@ class OllamaClient(LLMClient):
         with self._endpoint.decoding():
             ids = [str(each.get("model") or each["name"]) for each in listing["models"]]
         return [await self._show(id) for id in ids]
-
-    async def aclose(self) -> None:
-        await self._endpoint.aclose()
-
-    def __repr__(self) -> str:
-        return f"OllamaClient(base_url={self._endpoint.base_url!r})"
 
     async def _show(self, id: str) -> LLModel:
         shown = await self._endpoint.request("/api/show", {"model": id})
@@ -156,11 +136,8 @@ class OllamaClient(LLMClient):
             return model  # a proxy that has only /api/chat; or no such model, which it will say
         return attrs.evolve(model, capabilities=shown.capabilities)
 
-    def _feed(self, decoder: ReplyDecoder, line: Any) -> list[StreamChunk]:
-        with self._endpoint.decoding():
-            if line.get("error"):
-                raise self._endpoint.error(line)
-            return list(decoder.feed(line))
+
+ollama = factory_of(OllamaClient)
 
 
 def _url_of_host() -> str:

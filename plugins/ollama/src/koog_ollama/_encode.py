@@ -17,11 +17,13 @@ from koog import (
 from koog.llm import ToolNames, adapt_prompt, dump_json, warn
 from koog.prompt import Reasoning
 from koog_ollama._params import OllamaParams
+from koog_provider import nearest_effort, thinking_budget
 
 PROVIDER = "ollama"
 
 _IMAGES = ("image/png", "image/jpeg", "image/webp")
 _MAX_INLINED = 200
+_TAKES = "effort", "cache"  # a loaded model keeps its last prompt without being asked
 
 
 def encode_request(
@@ -31,10 +33,12 @@ def encode_request(
         tools = ()
     lacks = ["speculation", "user", "tool_choice"]
     lacks += ["number_of_choices"] * ((prompt.params.number_of_choices or 1) > 1)
-    prompt = adapt_prompt(prompt, model, tools, accepts=_accepts, lacks=lacks)
+    prompt = adapt_prompt(prompt, model, tools, accepts=_accepts, lacks=lacks, takes=_TAKES)
     params = prompt.params
     own = params if isinstance(params, OllamaParams) else OllamaParams()
-    think = own.think
+    think: bool | str | None = own.think
+    if think is None and params.effort:
+        think = _think(params.effort, model)
     if think and not model.supports(LLMCapability.THINKING):
         warn("think", think, f"{model} does not think")
         think = None
@@ -62,6 +66,13 @@ def encode_request(
     rest = dump_json({key: value for key, value in body.items() if value is not None} | extra)
     messages = [message.encoded(PROVIDER, _encode) for message in prompt.messages]
     return b'{"messages":[%s],%s' % (b",".join(filter(None, messages)), rest[1:])
+
+
+def _think(effort: str, model: LLModel) -> bool | str | None:
+    """gpt-oss has levels, and always thinks. Other models can only be switched on and off."""
+    if "gpt-oss" in model.id:
+        return nearest_effort(effort, ("low", "medium", "high"), model)
+    return thinking_budget(effort) > 0
 
 
 def _accepts(attachment: Attachment) -> bool:

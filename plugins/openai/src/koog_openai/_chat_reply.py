@@ -16,11 +16,12 @@ from koog.prompt import (
     ToolCall,
     Usage,
 )
-from koog_openai._reading import Failure, Origin, read_arguments, read_usage, string
+from koog_openai._reading import Origin, read_arguments, read_citations, read_usage, string
 from koog_openai._think_tags import split_thought
+from koog_provider import ReportedError
 
 REASONING_FIELDS = "reasoning_content", "reasoning"
-_FAILED = "error", "insufficient_system_resource", "network_error", "abort"
+_FAILED = "error", "error_finish", "insufficient_system_resource", "network_error", "abort"
 _REASONS = {
     **{reason.value: reason for reason in FinishReason},
     **dict.fromkeys(("model_length", "max_tokens"), FinishReason.LENGTH),
@@ -32,7 +33,7 @@ _REASONS = {
 def decode_reply(body: Any, origin: Origin) -> list[Message]:
     """Return the choices. The first carries the usage."""
     if body.get("error"):
-        raise Failure(body)
+        raise ReportedError(body)
     usage = read_usage(body.get("usage"))
     if not body.get("choices"):
         raise ValueError("it has no choices")
@@ -48,14 +49,15 @@ def reason_of(choice: Mapping[str, Any]) -> str:
     """Return a choice's finish reason, or raise if the choice is a failure."""
     reason = string(choice.get("finish_reason"))
     if choice.get("error") or reason in _FAILED:
-        raise Failure(choice.get("error") or f"the reply ended with {reason!r}")
+        raise ReportedError(choice.get("error") or f"the reply ended with {reason!r}")
     return reason
 
 
 def decode_message(
     message: Mapping[str, Any], reason: str, usage: Usage | None, origin: Origin
 ) -> Message:
-    text, thought, signature = split_content(message.get("content"))
+    content, thought, signature = split_content(message.get("content"))
+    text = content
     parts: list[MessagePart] = []
     if reasoning := _reasoning(message, thought, signature, origin.provider):
         parts.append(reasoning)
@@ -67,6 +69,7 @@ def decode_message(
             mark = ProviderData(origin.provider, {"tagged": True})
             parts.append(Reasoning(tagged, provider_data=mark))
     refusal, audio = string(message.get("refusal")), message.get("audio") or {}
+    dropped = len(content) - len(text)  # an annotation counts from the start of the content
     if text := text + refusal + string(audio.get("transcript")):
         parts.append(Text(text))
     if audio.get("data"):
@@ -74,6 +77,7 @@ def decode_message(
         mark = ProviderData(origin.provider, {})  # its transcript is replayed in its place
         parts.append(Attachment(media_type, b64decode(audio["data"]), provider_data=mark))
     parts += [_image(each["image_url"]["url"]) for each in message.get("images") or ()]
+    parts += read_citations(message.get("annotations"), -dropped)
     calls = [_call(call, origin) for call in message.get("tool_calls") or ()]
     reason = FinishReason.REFUSAL if refusal else _REASONS.get(reason.lower(), reason)
     if calls and reason == FinishReason.STOP:

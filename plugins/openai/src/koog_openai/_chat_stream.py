@@ -9,8 +9,9 @@ from koog.llm import ReasoningDelta, StreamChunk, TextDelta
 from koog.prompt import Message
 from koog_openai._chat_calls import Calls
 from koog_openai._chat_reply import decode_message, reason_of, split_content, thought_of
-from koog_openai._reading import Failure, Origin, read_usage, string
+from koog_openai._reading import Origin, read_usage, string
 from koog_openai._think_tags import ThoughtSplitter
+from koog_provider import ReportedError
 
 _GROWING = {"reasoning.text": "text", "reasoning.summary": "summary"}
 
@@ -27,6 +28,7 @@ class ChatStream:
         self._details: list[tuple[dict[str, Any], list[str]]] = []
         self._audio: list[bytes] = []
         self._images: list[Any] = []
+        self._annotations: list[Any] = []
         self._usage: dict[str, Any] = {}
         self._reason = ""
 
@@ -36,7 +38,7 @@ class ChatStream:
             self.is_finished = True
             return chunks
         if frame.get("error") or frame.get("object") == "error":
-            raise Failure(frame)
+            raise ReportedError(frame)
         if usage := frame.get("usage") or ("x_groq" in frame and frame["x_groq"].get("usage")):
             self._usage |= {name: count for name, count in usage.items() if count}
         for choice in frame.get("choices") or ():
@@ -64,6 +66,7 @@ class ChatStream:
             "content": [thinking, {"text": message.get("text")}],
             "tool_calls": self._calls.finished(),
             "images": self._images,
+            "annotations": self._annotations,
             "audio": {
                 "data": b64encode(b"".join(self._audio)),
                 "transcript": message.get("transcript"),
@@ -95,6 +98,7 @@ class ChatStream:
         if audio.get("data"):
             self._audio.append(b64decode(audio["data"]))
         self._images += delta.get("images") or ()
+        self._annotations += delta.get("annotations") or ()
         for detail in delta.get("reasoning_details") or ():
             self._add_detail(detail)
         chunks += map(self._calls.add, delta.get("tool_calls") or ())

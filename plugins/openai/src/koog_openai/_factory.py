@@ -2,15 +2,18 @@
 
 import os
 from collections.abc import Callable, Mapping
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 import attrs
 
 from koog.errors import ConfigError
-from koog.llm import LLMClient, LLMProvider, RetryConfig, RetryingClient
-from koog.plugins import PluginHost
+from koog.llm import LLMClient, LLMProvider
 from koog_openai._client import OpenAiCompatibleClient
 from koog_openai._quirks import Quirks
+from koog_provider import ClientOptions, factory_of
+
+Api = Literal["chat", "responses"] | None
+QuirkChanges = Mapping[str, Any] | None
 
 _SETTABLE: dict[str, tuple[Any, ...]] = {
     "max_tokens_field": ("max_tokens", "max_completion_tokens"),
@@ -42,35 +45,21 @@ def client_factory(
     """
     usual = quirks
 
-    def factory(
-        host: PluginHost,
-        *,
-        base_url: str | None = None,
-        api_key: str | None = None,
-        timeout: float = 600.0,
-        headers: Mapping[str, str] | None = None,
-        transport: Any = None,
-        api: Literal["chat", "responses"] | None = None,
-        retry: RetryConfig | Mapping[str, Any] | bool = True,
-        quirks: Mapping[str, Any] | None = None,
+    def make(
+        *, api: Api = None, quirks: QuirkChanges = None, **options: Unpack[ClientOptions]
     ) -> LLMClient:
-        client = OpenAiCompatibleClient(
-            provider,
-            base_url=find_url(base_url) if find_url else base_url,
-            api_key=api_key,
-            timeout=timeout,
-            headers=headers,
-            transport=transport,
-            quirks=usual if quirks is None else _changed(usual, quirks),
-            catalogue=catalogue,
-            api=api,
+        if find_url:
+            options["base_url"] = find_url(options.get("base_url"))
+        return OpenAiCompatibleClient(
+            provider, quirks=changed(usual, quirks), catalogue=catalogue, api=api, **options
         )
-        return RetryingClient(client, RetryConfig.of(retry))
 
-    return factory
+    return factory_of(make)
 
 
-def _changed(quirks: Quirks, changes: Any) -> Quirks:
+def changed(quirks: Quirks, changes: QuirkChanges) -> Quirks:
+    if changes is None:
+        return quirks
     if not isinstance(changes, Mapping) or changes.keys() - _SETTABLE.keys():
         raise ConfigError(f"quirks is a table that may set {', '.join(_SETTABLE)}: {changes!r}.")
     for name, value in changes.items():

@@ -22,11 +22,32 @@ def family_of(id: str) -> str:
     return re.sub(r"-\d{4}-\d\d-\d\d$", "", id)
 
 
+def _name_of(model: LLModel) -> str:
+    return model.id.removeprefix("openai.")  # as Bedrock spells it
+
+
 def generation_of(model: LLModel) -> tuple[int, int]:
     """Return `(5, 4)` for `gpt-5.4-mini`, and `(0, 0)` for a model that is no numbered GPT."""
     # One digit, because Azure spells GPT-3.5 as `gpt-35-turbo`.
-    found = re.match(r"gpt-(\d)(?:\.(\d+))?(?!\d)", model.id)
+    found = re.match(r"gpt-(\d)(?:\.(\d+))?(?!\d)", _name_of(model))
     return (int(found[1]), int(found[2] or 0)) if found else (0, 0)
+
+
+def efforts_of(model: LLModel) -> list[str]:
+    """Return the levels of effort that a model takes. Nearly every server has the middle three."""
+    generation = generation_of(model)
+    levels = ["low", "medium", "high"]
+    if generation == (5, 0):
+        return ["high"] if family_of(model.id).endswith("-pro") else ["minimal", *levels]
+    if generation < (5, 0):
+        return levels
+    if "codex" not in model.id:
+        levels.append("none")
+    if generation >= (5, 2):
+        levels.append("xhigh")
+    if generation >= (5, 6):
+        levels.append("max")
+    return [each for each in levels if each not in _EFFORTS or _nearest_effort(each, model) == each]
 
 
 def will_reason(params: LLMParams, model: LLModel) -> bool:
@@ -34,6 +55,8 @@ def will_reason(params: LLMParams, model: LLModel) -> bool:
     effort = params.additional_properties.get("reasoning_effort")
     if effort is None and isinstance(params, OpenAIParams):
         effort = params.reasoning_effort
+    if effort is None and params.effort:
+        return params.effort != "none" or "none" not in efforts_of(model)
     if effort is None:
         return generation_of(model) >= (5, 5) or family_of(model.id).endswith("-pro")
     return bool(effort != "none")
@@ -61,6 +84,6 @@ def _nearest_effort(effort: str, model: LLModel) -> str:
     if effort == "minimal":  # GPT-5 was the last to have it
         effort = "low"
     for family, least in _LEAST_EFFORT.items():
-        if re.match(family, model.id):
+        if re.match(family, _name_of(model)):
             return max(effort, least, key=_EFFORTS.index)
     return effort

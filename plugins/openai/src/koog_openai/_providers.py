@@ -16,6 +16,11 @@ _OPENAI = Quirks(
     max_tokens_field="max_completion_tokens",
     schemas="strict",
     embedding_batch=2048,
+    provider_tools={
+        "web_search": {"type": "web_search"},
+        "code_execution": {"type": "code_interpreter", "container": {"type": "auto"}},
+    },
+    provider_tools_api="responses",
 )
 _AZURE = attrs.evolve(
     _OPENAI,

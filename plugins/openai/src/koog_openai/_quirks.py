@@ -1,13 +1,14 @@
 """The ways in which compatible servers differ."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Literal
 
 import attrs
 
-from koog.llm import LLModel
+from koog.llm import ErrorRule, LLModel
 from koog.prompt import LLMParams
+from koog_openai._generations import efforts_of
 from koog_openai._params import OpenAIParams
 
 
@@ -21,6 +22,10 @@ def _short_id(id: str) -> str:
 
 def _bearer(key: str) -> Mapping[str, str]:
     return {"authorization": f"Bearer {key}"}
+
+
+def _reasoning_effort(level: str) -> Mapping[str, Any]:
+    return {"reasoning_effort": level}
 
 
 @attrs.frozen(kw_only=True)
@@ -61,3 +66,15 @@ class Quirks:
     """The most text in one such request. OpenAI takes this many tokens."""
     moderation: bool = True
     """Whether the service has `/moderations`."""
+    efforts: Callable[[LLModel], Collection[str]] = efforts_of
+    """The levels of `LLMParams.effort` that a model takes."""
+    ask_for_effort: Callable[[str], Mapping[str, Any]] = _reasoning_effort
+    """Turns one of those levels into fields of the body."""
+    ask_for_cache: Callable[[str, LLModel], Mapping[str, Any]] | None = None
+    """Turns `LLMParams.cache` into fields of the body. Most services cache without being asked."""
+    provider_tools: Mapping[str, Mapping[str, Any]] = attrs.field(factory=dict, hash=False)
+    """How the service's own tools are declared, by their names in `LLMParams.provider_tools`."""
+    provider_tools_api: Literal["chat", "responses"] = "chat"
+    """The API that has those tools."""
+    error_rules: Sequence[ErrorRule] = attrs.field(default=(), hash=False)
+    """The service's own wordings of errors."""

@@ -1,13 +1,13 @@
 """What every decoder needs."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import attrs
 
 from koog.llm import ToolNames
-from koog.prompt import Usage
+from koog.prompt import Citation, Usage
 
 
 @attrs.define
@@ -20,13 +20,6 @@ class Origin:
     audio_format: str = "wav"
     reads_think_tags: bool = False
     """Whether the server may leave the model's reasoning in the text."""
-
-
-class Failure(Exception):
-    """A 200 reply holds an error. The client's endpoint knows how to type and redact `body`."""
-
-    def __init__(self, body: Any) -> None:
-        self.body = body
 
 
 def string(value: Any) -> str:
@@ -49,6 +42,21 @@ def read_arguments(arguments: Any) -> Any:
     return inner if inner.lstrip().startswith("{") else arguments
 
 
+def read_citations(annotations: Any, offset: int) -> Iterator[Citation]:
+    """Read the annotations of either API, for a text that starts at `offset` in the reply's."""
+    for annotation in annotations or ():
+        if not string(annotation.get("type")).endswith("_citation"):
+            continue
+        source = annotation.get("url_citation") or annotation
+        title = source.get("title") or source.get("filename")
+        citation = Citation(source.get("url"), title, source.get("content"))
+        start = source.get("start_index", source.get("index"))
+        end = source.get("end_index", start)
+        if end and start is not None and start + offset >= 0:  # two zeros stand for no place
+            citation = attrs.evolve(citation, start=start + offset, end=end + offset)
+        yield citation
+
+
 def read_usage(usage: Mapping[str, Any] | None) -> Usage | None:
     """Read the usage of either API."""
     if not usage:
@@ -66,6 +74,7 @@ def read_usage(usage: Mapping[str, Any] | None) -> Usage | None:
         or _count(usage, "prompt_cache_hit_tokens", "num_cached_tokens", "cached_tokens"),
         _count(read, "cache_write_tokens", "cache_creation_input_tokens"),
         _count(written, "reasoning_tokens"),
+        web_searches=_count(usage.get("server_tool_use_details") or {}, "web_search_requests"),
     )
 
 

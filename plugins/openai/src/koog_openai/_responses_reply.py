@@ -4,8 +4,11 @@ from base64 import b64decode
 from collections.abc import Mapping
 from typing import Any
 
+import attrs
+
 from koog.prompt import (
     Attachment,
+    Citation,
     FinishReason,
     Message,
     MessagePart,
@@ -15,15 +18,17 @@ from koog.prompt import (
     Role,
     Text,
     ToolCall,
+    Usage,
 )
-from koog_openai._reading import Failure, Origin, read_arguments, read_usage, string
+from koog_openai._reading import Origin, read_arguments, read_citations, read_usage, string
+from koog_provider import ReportedError
 
 
 def decode_response(body: Any, origin: Origin) -> list[Message]:
     """Return the one choice that this API gives."""
     status = body.get("status")
     if body.get("error") or status in ("failed", "cancelled", "queued", "in_progress"):
-        raise Failure(body.get("error") or f"the response is {status}")
+        raise ReportedError(body.get("error") or f"the response is {status}")
     items = body["output"]
     if not isinstance(items, list):
         raise TypeError("its output is not a list")
@@ -38,7 +43,43 @@ def decode_response(body: Any, origin: Origin) -> list[Message]:
         reason = FinishReason.CONTENT_FILTER if is_filtered else FinishReason.LENGTH
     elif any(isinstance(part, ToolCall) for part in parts):
         reason = FinishReason.TOOL_CALLS
-    return [Message(Role.ASSISTANT, parts, reason, read_usage(body.get("usage")), origin.model)]
+    parts += _citations(items, parts)
+    return [Message(Role.ASSISTANT, parts, reason, _usage(body.get("usage"), items), origin.model)]
+
+
+def _citations(items: list[Any], parts: list[MessagePart]) -> list[Citation]:
+    """Return the sources of those messages that became the reply's text."""
+    texts = [part.text for part in parts if isinstance(part, Text)]
+    citations: list[Citation] = []
+    offset = 0
+    for item in items:
+        if item["type"] != "message" or texts[:1] != [_text_of(item)]:
+            continue
+        texts.pop(0)
+        for content in item["content"]:
+            citations += read_citations(content.get("annotations"), offset)
+            offset += len(string(content.get("text") or content.get("refusal")))
+    return citations
+
+
+def _text_of(message: Mapping[str, Any]) -> str:
+    return "".join([string(each.get("text") or each.get("refusal")) for each in message["content"]])
+
+
+def _usage(counts: Any, items: list[Any]) -> Usage | None:
+    usage = read_usage(counts)
+    searches = sum(map(_is_search, items))
+    executions = sum(item["type"] == "code_interpreter_call" for item in items)
+    if usage and (searches or executions):
+        return attrs.evolve(usage, web_searches=searches, code_executions=executions)
+    return usage
+
+
+def _is_search(item: Mapping[str, Any]) -> bool:
+    """The same tool also opens pages and looks inside them, which is not billed."""
+    if item["type"] != "web_search_call":
+        return False
+    return bool((item.get("action") or {}).get("type", "search") == "search")
 
 
 def _with_commentary_apart(parts: list[MessagePart], provider: str) -> list[MessagePart]:
@@ -63,7 +104,7 @@ def _part(item: Mapping[str, Any], origin: Origin) -> MessagePart | None:
 
     match item["type"]:
         case "message":
-            text = "".join([string(c.get("text") or c.get("refusal")) for c in item["content"]])
+            text = _text_of(item)
             return Text(text, provider_data=ours(keep("id", "phase"))) if text else None
         case "function_call":
             return ToolCall.parse(

@@ -5,8 +5,9 @@ from typing import Any
 
 from koog.llm import ReasoningDelta, StreamChunk, TextDelta, ToolCallDelta
 from koog.prompt import Message
-from koog_openai._reading import Failure, Origin, string
+from koog_openai._reading import Origin, string
 from koog_openai._responses_reply import decode_response
+from koog_provider import ReportedError
 
 
 class ResponsesStream:
@@ -51,7 +52,7 @@ class ResponsesStream:
                 self._response = {**frame["response"], "status": kind.removeprefix("response.")}
                 self.is_finished = True
             case kind if kind == "error" or frame.get("error"):
-                raise Failure(frame)
+                raise ReportedError(frame)
         return []
 
     def message(self) -> Message:

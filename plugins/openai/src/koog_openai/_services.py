@@ -1,38 +1,20 @@
 """Embeddings and moderation: their requests and replies."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from koog.errors import UnsupportedError
 from koog.llm import LLMCapability, LLModel, ModerationCategoryResult, ModerationResult
 from koog.prompt import Prompt, Text, ToolResult
 from koog_openai._media import chat_part
-from koog_openai._reading import Failure
+from koog_provider import ReportedError
 
 
-def batches(texts: Sequence[str], most: int, most_bytes: int) -> Iterator[list[str]]:
-    batch: list[str] = []
-    size = 0
-    for text in texts:
-        length = len(text.encode(errors="replace"))
-        if batch and (len(batch) == most or size + length > most_bytes):
-            yield batch
-            batch, size = [], 0
-        batch.append(text)
-        size += length
-    if batch:
-        yield batch
-
-
-def decode_embeddings(body: Any, count: int) -> list[list[float]]:
+def decode_embeddings(body: Any) -> list[Any]:
     if body.get("error"):
-        raise Failure(body)
+        raise ReportedError(body)
     rows = sorted(body["data"], key=lambda row: row.get("index") or 0)
-    if len(rows) != count:
-        raise ValueError(f"it has {len(rows)} vectors for {count} texts")
-    if not all(isinstance(row["embedding"], list) and row["embedding"] for row in rows):
-        raise ValueError("an embedding is not a list of numbers")
-    return [list(map(float, row["embedding"])) for row in rows]
+    return [row["embedding"] for row in rows]
 
 
 def moderation_inputs(prompt: Prompt, model: LLModel) -> list[Any]:
@@ -63,7 +45,7 @@ def decode_moderation(bodies: Sequence[Any]) -> ModerationResult:
     categories: dict[str, ModerationCategoryResult] = {}
     for body in bodies:
         if body.get("error"):
-            raise Failure(body)
+            raise ReportedError(body)
         if not body["results"]:
             raise ValueError("it has no verdict")
         for result in body["results"]:

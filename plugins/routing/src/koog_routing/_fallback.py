@@ -3,7 +3,13 @@
 from collections.abc import Sequence
 
 from koog import Interceptor, LLMClient, LLModel, Message, PluginHost, get_logger
-from koog.errors import ConfigError, ProviderUnavailable, RateLimitError, ResponseError
+from koog.errors import (
+    ConfigError,
+    ModelUnavailable,
+    ProviderUnavailable,
+    RateLimitError,
+    ResponseError,
+)
 from koog.llm import resolve_model
 from koog.run import ModelRequest, Proceed
 
@@ -21,7 +27,12 @@ class Fallback(Interceptor):
     def __init__(
         self,
         *models: str | LLModel | tuple[LLMClient, str | LLModel],
-        on: tuple[type[Exception], ...] = (ProviderUnavailable, RateLimitError, ResponseError),
+        on: tuple[type[Exception], ...] = (
+            ProviderUnavailable,
+            RateLimitError,
+            ResponseError,
+            ModelUnavailable,
+        ),
     ) -> None:
         if not models or not all(isinstance(each, str | LLModel | tuple) for each in models):
             raise ConfigError('Fallback takes one or more models, such as "openai:gpt-5.4-mini".')
