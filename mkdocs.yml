@@ -53,6 +53,7 @@ nav:
       - examples.md
   - Models:
       - providers.md
+      - model-settings.md
       - openai.md
       - local-models.md
       - routing.md
@@ -79,6 +80,7 @@ nav:
   - Reference:
       - plugins.md
       - writing-plugins.md
+      - writing-providers.md
       - architecture.md
       - journal-format.md
       - coming-from-koog.md

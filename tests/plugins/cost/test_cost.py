@@ -107,3 +107,39 @@ async def test_a_cap_refuses_what_it_cannot_count():
 def test_a_bad_setting_is_refused(options):
     with pytest.raises(ConfigError):
         SpendingCap(**options)
+
+
+def test_a_cache_write_for_an_hour_costs_more():
+    usage = Usage(100_000, 0, cache_write_tokens=100_000, long_cache_write_tokens=40_000)
+    assert cost("anthropic:claude-haiku-4-5", usage) == Cost(Decimal("0.155"))  # 0.075 + 0.08
+    own = {"mock:m": Price(1, 5, cache_write=1.25)}
+    assert cost("mock:m", usage, own) == Cost(Decimal("0.155"))
+    own = {"mock:m": Price(1, 5, cache_write=1.25, long_cache_write=3)}
+    assert cost("mock:m", usage, own) == Cost(Decimal("0.195"))
+
+
+def test_a_providers_own_tools_are_priced_or_named():
+    usage = Usage(100_000, 0, web_searches=3, code_executions=2)
+    unpriced = frozenset(["code_execution of anthropic:claude-haiku-4-5"])
+    assert cost("anthropic:claude-haiku-4-5", usage) == Cost(Decimal("0.13"), unpriced)
+    own = {"mock:m": Price(1, 5, web_search=0.01, code_execution=0.03)}
+    assert cost("mock:m", usage, own) == Cost(Decimal("0.19"))
+
+
+async def test_a_cap_counts_searches_and_lets_an_unpriced_tool_pass():
+    usage = Usage(1, 1, web_searches=1, code_executions=1)
+    client = MockClient([reply(call("work"), usage) for _ in range(3)])
+    with pytest.raises(LimitExceeded, match="at least .2.0000 .unknown: code_execution of mock:m"):
+        await capped(client, run=2, prices={"mock:m": Price(0, 0, web_search=1)}).run("Go.")
+    assert len(client.requests) == 2
+
+
+@pytest.mark.parametrize(
+    ("model", "dollars"),
+    [
+        ("bedrock:us.anthropic.claude-haiku-4-5-20251001-v1:0", "0.11"),
+        ("vertex:gemini-2.5-flash", "0.03"),
+    ],
+)
+def test_a_cloud_has_its_own_prices(model, dollars):
+    assert cost(model, Usage(100_000, 0)) == Cost(Decimal(dollars))

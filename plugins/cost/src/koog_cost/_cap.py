@@ -10,7 +10,7 @@ from koog import Interceptor, Message, PluginHost, Usage
 from koog.errors import LimitExceeded
 from koog.plugins import checked
 from koog.run import ModelRequest, Proceed, RunContext, RunRequest, TurnResult
-from koog_cost._cost import Cost, cost_of_charge
+from koog_cost._cost import Cost, cost_of_charge, unpriced_models
 from koog_cost._prices import Dollars, Prices, dollars_if_given, price_of, read_prices
 
 
@@ -90,8 +90,8 @@ class SpendingCap(Interceptor):
                         f"To allow more, raise SpendingCap({name}=…).",
                         limit="cost",
                     )
-                if self._is_strict and spent.is_partial:
-                    raise _unknown(", ".join(sorted(spent.unpriced)))
+                if self._is_strict and unpriced_models(spent):
+                    raise _unknown(", ".join(unpriced_models(spent)))
         return await proceed(request)
 
     async def _has_price(self, model: str) -> bool:

@@ -9,7 +9,9 @@ import attrs
 
 from koog import Session, Usage
 from koog.journal import Charge
-from koog_cost._prices import Price, Prices, price_of, read_prices
+from koog_cost._prices import Price, Priced, Prices, price_of, read_prices
+
+_OF = " of "
 
 
 @attrs.frozen
@@ -19,7 +21,10 @@ class Cost:
     total: Decimal = Decimal(0)
     """What the calls with a known price cost."""
     unpriced: frozenset[str] = frozenset()
-    """The models that have no price, or that reported no usage."""
+    """The models that have no price, or that reported no usage.
+
+    A provider's own tool that has no price is named like `"code_execution of openai:gpt-5.5"`.
+    """
 
     @property
     def is_partial(self) -> bool:
@@ -57,17 +62,24 @@ def cost_of(source: Session | Iterable[Charge], prices: Prices | None = None) ->
 
 
 def cost_of_charge(charge: Charge, own: Mapping[str, Price]) -> Cost:
+    unknown = Cost(unpriced=frozenset([charge.model]))
     if charge.usage is None:
         price = own.get(charge.model) or own.get(f"{charge.model.partition(':')[0]}:*")
-        amount = Decimal(0) if price and not any(attrs.astuple(price)) else None
-    elif charge.usage.total_tokens:
-        amount = _price_of_calls(charge, charge.usage, own)
-    else:
-        amount = Decimal(0)  # it came from a cache
-    return Cost(unpriced=frozenset([charge.model])) if amount is None else Cost(amount)
+        return Cost() if price and not any(attrs.astuple(price)) else unknown
+    if not charge.usage.total_tokens:
+        return Cost()  # it came from a cache
+    priced = _price_of_calls(charge, charge.usage, own)
+    if priced is None:
+        return unknown
+    tools = [f"{tool}{_OF}{charge.model}" for tool in priced.unpriced_tools]
+    return Cost(priced.amount, frozenset(tools))
 
 
-def _price_of_calls(charge: Charge, total: Usage, own: Mapping[str, Price]) -> Decimal | None:
+def unpriced_models(cost: Cost) -> list[str]:
+    return sorted(name for name in cost.unpriced if _OF not in name)
+
+
+def _price_of_calls(charge: Charge, total: Usage, own: Mapping[str, Price]) -> Priced | None:
     """A running total is priced as calls of its average size, since large requests cost more."""
     if charge.calls == 1:
         return price_of(charge.model, total, charge.time, own)
@@ -76,4 +88,6 @@ def _price_of_calls(charge: Charge, total: Usage, own: Mapping[str, Price]) -> D
     remainder = Usage.from_json({name: n % charge.calls for name, n in counts.items()})
     each = price_of(charge.model, average, charge.time, own)
     last = price_of(charge.model, average + remainder, charge.time, own)
-    return None if each is None or last is None else each * (charge.calls - 1) + last
+    if each is None or last is None:
+        return None
+    return Priced(each.amount * (charge.calls - 1) + last.amount, last.unpriced_tools)

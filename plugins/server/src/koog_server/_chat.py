@@ -77,7 +77,8 @@ class _Reply:
             return Json(
                 self._error(outcome), Refusal.of(outcome).status, {"x-should-retry": "false"}
             )
-        message = {"role": "assistant", "content": self._text(outcome), "refusal": None}
+        message: View = {"role": "assistant", "content": self._text(outcome), "refusal": None}
+        message |= self._annotations(outcome, 0)
         choice = {"index": 0, "message": message, "finish_reason": "stop", "logprobs": None}
         rest = {"object": "chat.completion", "choices": [choice], "usage": _usage(outcome)}
         return Json(self._head | rest)
@@ -85,6 +86,7 @@ class _Reply:
     async def chunks(self, with_usage: bool) -> AsyncIterator[str]:
         yield self._delta({"role": "assistant", "content": ""})
         said, last, gap = list[str](), "", ""
+        length = 0
         async for batch in self._run._batches(0):
             text = list[str]()
             for event in () if self._is_json else batch:  # JSON is sent once it has been checked
@@ -96,6 +98,7 @@ class _Reply:
                     said.append(event.chunk.token)
                     text += [gap, event.chunk.token]
                     gap = ""
+            length += sum(map(len, text))
             if text or not batch:
                 yield self._delta({"content": "".join(text)}) if text else KEEP_ALIVE
         outcome = await self._run.wait()
@@ -104,6 +107,9 @@ class _Reply:
             return
         if (answer := self._text(outcome)) and answer != last:
             yield self._delta({"content": gap + answer})
+            length += len(gap + answer)
+        if annotations := self._annotations(outcome, length - len(answer)):
+            yield self._delta(annotations)
         yield self._delta({}, "stop")
         if with_usage:
             yield self._chunk(choices=[], usage=_usage(outcome))
@@ -117,6 +123,17 @@ class _Reply:
 
     def _text(self, result: TurnResult[Any]) -> str:
         return json.dumps(result.output, ensure_ascii=False) if self._is_json else result.text
+
+    def _annotations(self, result: TurnResult[Any], offset: int) -> View:
+        """The sources of an answer that starts at `offset` in the content."""
+        notes = []
+        for each in () if self._is_json else result.message.citations:
+            if each.url:  # this format has no place for any other source
+                start, end = offset + (each.start or 0), offset + (each.end or 0)
+                source: View = {"url": each.url, "title": each.title or ""}
+                source |= {"start_index": start, "end_index": end}
+                notes.append({"type": "url_citation", "url_citation": source})
+        return {"annotations": notes} if notes else {}
 
     def _error(self, outcome: Exception) -> View:
         error: View = Refusal.of(outcome).to_json()["error"]

@@ -52,12 +52,14 @@ _UNFINISHED = record({"status": {"enum": ["paused", "running"]}, "session": TEXT
 _PROBLEM = record({"code": TEXT, "message": TEXT}) | {"additionalProperties": True}
 _ERROR = record({"error": _PROBLEM}, session=TEXT, status=TEXT, pending=_PENDING)
 _RUN = {
-    "200": _or_events(_json("The answer.", record({"output": TEXT}, session=TEXT))),
+    "200": _or_events(
+        _json("The answer.", record({"output": TEXT}, session=TEXT, citations=_array(_OBJECT)))
+    ),
     "202": _json("The run waits for decisions, or goes on in the background.", _UNFINISHED),
 }
 _EVENTS = (
-    "The events started, text, reasoning, tool_call, tool_result and custom, and then one of "
-    "completed, paused, failed, cancelled and interrupted."
+    "The events started, text, reasoning, citation, tool_call, tool_result and custom, and then "
+    "one of completed, paused, failed, cancelled and interrupted."
 )
 
 

@@ -8,7 +8,7 @@ import koog.errors as errors
 import koog.run as events
 from koog import Attachment, Message, Session, ToolCall, ToolResult, TurnEvent, TurnResult
 from koog.llm import ReasoningDelta, TextDelta
-from koog.prompt import Text, ToolOutcome
+from koog.prompt import Citation, Text, ToolOutcome
 from koog.tools import to_json
 from koog_server._caller import Caller
 from koog_server._refusal import Refusal
@@ -25,6 +25,8 @@ def show_event(event: TurnEvent) -> tuple[str, View] | None:
             return "text", {"text": token}
         case events.StreamChunkReceived(ReasoningDelta(token)):
             return "reasoning", {"text": token}
+        case events.StreamChunkReceived(Citation() as citation):
+            return "citation", _show_citation(citation)
         case events.ToolCallPending(call):
             return "tool_call", _show_call(call)
         case events.ToolCallResult(_, result):
@@ -41,7 +43,9 @@ def show_outcome(outcome: TurnResult[Any] | Exception, session: str) -> tuple[st
     """Name and show the last event of a stream."""
     where = {"session": session} if session else {}
     if isinstance(outcome, TurnResult):
-        return "completed", {"output": outcome.text, **where}
+        cited = [_show_citation(each) for each in outcome.message.citations]
+        sources = {"citations": cited} if cited else {}
+        return "completed", {"output": outcome.text, **sources, **where}
     if isinstance(outcome, errors.RunPaused):
         return "paused", {"status": "paused", "pending": to_json(outcome.pending), **where}
     refusal = Refusal.of(outcome)
@@ -68,11 +72,17 @@ def _show_message(message: Message) -> View:
             parts.append({"type": "text", "text": part.text})
         elif isinstance(part, Attachment):
             parts.append({"type": "attachment", "media_type": part.media_type, "name": part.name})
+        elif isinstance(part, Citation):
+            parts.append({"type": "citation", **_show_citation(part)})
         elif isinstance(part, ToolCall):
             parts.append({"type": "tool_call", **_show_call(part)})
         elif isinstance(part, ToolResult):
             parts.append({"type": "tool_result", **_show_result(part)})
     return {"role": message.role.value, "parts": parts}
+
+
+def _show_citation(citation: Citation) -> View:
+    return {name: getattr(citation, name) for name in ("url", "title", "quote", "start", "end")}
 
 
 def _show_call(call: ToolCall) -> View:
