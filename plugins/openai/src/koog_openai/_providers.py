@@ -1,13 +1,17 @@
 """The two providers of this plugin."""
 
 import os
+from typing import Any, Unpack
 from urllib.parse import urlsplit
 
 import attrs
 
-from koog.llm import LLModel, LLMProvider, read_catalogue
-from koog_openai._factory import client_factory
+from koog.llm import LLMClient, LLModel, LLMProvider, read_catalogue
+from koog_openai import _entra
+from koog_openai._client import OpenAiCompatibleClient
+from koog_openai._factory import Api, QuirkChanges, changed, client_factory
 from koog_openai._quirks import Quirks
+from koog_provider import ClientOptions, factory_of
 
 _PROVIDER = LLMProvider("openai", "OpenAI")
 _CATALOGUE = os.path.join(os.path.dirname(__file__), "models.toml")
@@ -43,10 +47,29 @@ def _azure_url(given: str | None) -> str | None:
     return url
 
 
+def _azure(
+    *,
+    api: Api = None,
+    quirks: QuirkChanges = None,
+    entra: Any = False,
+    **options: Unpack[ClientOptions],
+) -> LLMClient:
+    options["base_url"] = _azure_url(options.get("base_url"))
+    usual = attrs.evolve(_AZURE, error_rules=_entra.ERROR_RULES) if entra else _AZURE
+    return OpenAiCompatibleClient(
+        LLMProvider("azure", "Azure"),
+        quirks=changed(usual, quirks),
+        catalogue=_CATALOGUE,
+        api=api,
+        token=_entra.entra_token(entra, options["base_url"]) if entra else None,
+        **options,
+    )
+
+
 def openai_models() -> list[LLModel]:
     """Return the models in OpenAI's catalogue. This needs no client and no key."""
     return list(read_catalogue(_PROVIDER, _CATALOGUE).values())
 
 
 openai = client_factory(_PROVIDER, _OPENAI, _CATALOGUE)
-azure = client_factory(LLMProvider("azure", "Azure"), _AZURE, _CATALOGUE, find_url=_azure_url)
+azure = factory_of(_azure)
