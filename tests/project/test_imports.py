@@ -13,6 +13,7 @@ PLUGINS = sorted(Path(__file__).parents[2].glob("plugins/*/"))
 BUILT_ON = {
     **dict.fromkeys(["openai", "anthropic", "google", "ollama"], "koog-provider"),
     **dict.fromkeys(["deepseek", "mistral", "openrouter", "local"], "koog-openai"),
+    "bedrock": "koog-anthropic koog-openai koog-provider",
     "alibaba": "koog-openai koog-provider",
     **dict.fromkeys(["a2a", "inspector"], "koog-server"),
 }

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import httpx
 
 from koog import LLMCapability, LLModel, default_host
-from support import dialects, request_rules, request_types
+from support import converse, dialects, request_rules, request_types
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,7 @@ class Provider:
     rules: Callable
     types: Callable
     options: dict = field(default_factory=dict)
+    model_id: str = "m"
 
     def client(self, base_url="http://service.test", api_key="test-key", **options):
         options = {"retry": False, **self.options, **options}
@@ -27,7 +28,7 @@ class Provider:
     @property
     def model(self):
         """One that no catalogue knows. Ollama's is described, or the client would ask about it."""
-        return LLModel(self.id, "m", LLMCapability if self.id == "ollama" else None)
+        return LLModel(self.id, self.model_id, LLMCapability if self.id == "ollama" else None)
 
     def check(self, body):
         self.types(body)
@@ -35,7 +36,7 @@ class Provider:
 
     def respond(self, request, reply):
         """Return the `httpx.Response` that gives this reply, streamed if the request asks."""
-        if json.loads(request.content).get("stream") or "streamGenerate" in request.url.path:
+        if json.loads(request.content).get("stream") or "stream" in request.url.path:
             return httpx.Response(200, content=b"".join(self.dialect.encode_stream(reply)))
         return httpx.Response(200, json=self.dialect.encode_reply(reply))
 
@@ -62,5 +63,27 @@ PROVIDERS = {
         "anthropic", dialects.Messages(), request_rules.messages, request_types.messages
     ),
     "google": Provider("google", dialects.Gemini(), request_rules.gemini, request_types.gemini),
+    "bedrock": Provider("bedrock", converse.Converse(), converse.rules, converse.types),
+    "bedrock-claude": Provider(
+        "bedrock",
+        converse.Converse(),
+        converse.claudes_rules,
+        converse.types,
+        model_id="us.anthropic.m-v1:0",
+    ),
+    "bedrock-messages": Provider(
+        "bedrock",
+        dialects.Messages(),
+        request_rules.messages,
+        request_types.messages,
+        model_id="anthropic.m",
+    ),
+    "bedrock-responses": Provider(
+        "bedrock",
+        dialects.Responses(),
+        request_rules.responses,
+        request_types.responses,
+        model_id="openai.m",
+    ),
     "ollama": Provider("ollama", dialects.Ollama(), request_rules.ollama, request_types.ollama),
 }

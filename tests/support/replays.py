@@ -50,7 +50,7 @@ async def replay(provider, answer, messages=(QUESTION,)):
         return httpx.Response(200, json=answer)
 
     async with provider.client(transport=httpx.MockTransport(serve)) as client:
-        prompt, model = Prompt(messages), client.model("recorded")
+        prompt, model = Prompt(messages), client.model(provider.model_id)
         if not isinstance(answer, list):
             return await client.execute(prompt, model), requests[0]
         accumulator = StreamAccumulator()

@@ -7,7 +7,7 @@ from koog import LLMCapability, LLModel, Usage
 from koog.errors import ProviderUnavailable
 from koog.llm import DelegatingClient, Finish
 from koog_testing.clients import ClientContract
-from support import dialects
+from support import converse, dialects
 from support.providers import PROVIDERS
 
 
@@ -55,6 +55,16 @@ class TestAnthropic(dialects.Messages, Shipped):
 
 class TestGoogle(dialects.Gemini, Shipped):
     name = "google"
+
+
+class TestBedrockConverse(converse.Converse, Shipped):
+    name = "bedrock"
+    model = PROVIDERS[name].model
+
+
+class TestBedrockMessages(dialects.Messages, Shipped):
+    name = "bedrock-messages"
+    model = PROVIDERS[name].model
 
 
 class TestOllama(dialects.Ollama, Shipped):

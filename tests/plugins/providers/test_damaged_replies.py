@@ -9,6 +9,7 @@ from koog import Message, Prompt, ToolCall, Usage
 from koog.errors import ProviderError
 from koog.llm import StreamAccumulator
 from koog.prompt import Citation, ProviderData, Reasoning
+from support import converse
 from support.providers import PROVIDERS
 
 THOUGHT = Reasoning("Hm.", provider_data=ProviderData("service", {"signature": "c2ln"}))
@@ -41,9 +42,20 @@ def damaged_streams(frames):
                 yield b"".join([*frames[:at], changed, *frames[at + 1 :]])
 
 
+def damaged_binary_streams(events):
+    frames = [converse.frame(*event) for event in events]
+    for at, (name, payload) in enumerate(events):
+        for each in damaged(payload):
+            yield b"".join([*frames[:at], converse.frame(name, each), *frames[at + 1 :]])
+    whole = b"".join(frames)
+    for at in range(0, len(whole), 37):
+        yield whole[:at] + b"\xff" + whole[at + 1 :]
+
+
 @pytest.mark.parametrize("stream", [False, True], ids=["plain", "streamed"])
 @pytest.mark.parametrize(
-    "name", ["openai", "responses", "mistral", "openrouter", "anthropic", "google", "ollama"]
+    "name",
+    ["openai", "responses", "mistral", "openrouter", "anthropic", "google", "ollama", "bedrock"],
 )
 async def test_one_wrong_value(name, stream):
     provider, answers = PROVIDERS[name], []
@@ -59,7 +71,9 @@ async def test_one_wrong_value(name, stream):
             accumulator.push(chunk)
         return accumulator.to_message()
 
-    if stream:
+    if stream and name == "bedrock":
+        bodies = list(damaged_binary_streams(list(provider.dialect.events(REPLY))))
+    elif stream:
         bodies = list(damaged_streams(provider.dialect.encode_stream(REPLY)))
     else:
         bodies = [json.dumps(each) for each in damaged(provider.dialect.encode_reply(REPLY))]

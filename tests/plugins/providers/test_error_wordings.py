@@ -5,6 +5,7 @@ import pytest
 from koog import AIAgent, Message, errors
 from koog_routing import Fallback
 from koog_testing import MockClient
+from support.converse import frame
 from support.openai_wire import completion, streamed
 from support.providers import PROVIDERS
 from support.wire import Reply, sse
@@ -25,6 +26,14 @@ def gemini_quota(id):
     return refused(429, words, status="RESOURCE_EXHAUSTED", details=details)
 
 
+def from_aws(status, code, message):
+    return Reply({"message": message}, status, {"x-amzn-errortype": f"{code}:http://internal/"})
+
+
+def in_an_aws_stream(code, message):
+    return Reply((frame(code, {"message": message}, "exception"),))
+
+
 PLEASE_WAIT = "Too many tokens, please wait before trying again."
 NO_QUOTA = refused(429, "You exceeded your current quota.", code="insufficient_quota")
 # What becomes of a call that fails in each way: how often it is sent, and whether it falls back.
@@ -42,14 +51,18 @@ WORDINGS = {
         ("openai", refused(200, PLEASE_WAIT)),
         ("openrouter", sse({"error": {"message": PLEASE_WAIT, "code": 400}})),
         ("alibaba", NO_QUOTA),
+        ("bedrock", from_aws(429, "ThrottlingException", PLEASE_WAIT)),
+        ("bedrock", in_an_aws_stream("throttlingException", PLEASE_WAIT)),
         ("google", gemini_quota("GenerateRequestsPerMinutePerProjectPerModel")),
     ],
     errors.ContextOverflow: [
+        ("bedrock", in_an_aws_stream("validationException", "Input is too long for this model.")),
         ("openai", refused(400, "Input tokens exceed the configured limit of 272000 tokens.")),
         ("openai", refused(400, "Too many input tokens. Max input tokens: 8192")),
         ("openai", refused(400, "The total length of all messages is too long.")),
     ],
     errors.QuotaExhausted: [
+        ("bedrock", from_aws(429, "ThrottlingException", "Too many tokens per day, please wait.")),
         ("openai", NO_QUOTA),
         ("anthropic", refused(400, "Your credit balance is too low to access the Anthropic API.")),
         ("anthropic", refused(400, "You have reached your specified API usage limits.")),
@@ -60,6 +73,7 @@ WORDINGS = {
         ("alibaba", refused(400, "Access denied.", code="Arrearage")),
     ],
     errors.ModelUnavailable: [
+        ("bedrock", from_aws(403, "AccessDeniedException", "You don't have access to the model.")),
         ("anthropic", refused(404, "model: claude-2.1", type="not_found_error")),
         ("openai", refused(404, "The model `m` does not exist.", code="model_not_found")),
         ("azure", refused(404, "It does not exist.", code="DeploymentNotFound")),
@@ -80,6 +94,7 @@ WORDINGS = {
         ("responses", in_a_stream("failed_to_download_image")),
     ],
     errors.ProviderUnavailable: [
+        ("bedrock", in_an_aws_stream("modelStreamErrorException", "Try your request again.")),
         ("openai", Reply(completion("The upstream failed.", "error_finish"))),
         ("responses", in_a_stream("server_error")),
     ],

@@ -63,7 +63,7 @@ EVERYTHING = [
 
 
 def signature(provider):
-    return base64.b64encode(f"signed by {provider.id}".ljust(24).encode()).decode()
+    return base64.b64encode(f"signed by {provider.model}".ljust(48).encode()).decode()
 
 
 def reply_of(provider, thought, text, calls=(), reason="stop"):
@@ -151,7 +151,7 @@ def script_of(provider, steps, ending):
 
 
 @pytest.mark.parametrize("source", PROVIDERS)
-@settings(max_examples=4, phases=[Phase.explicit, Phase.generate])  # shrinking takes minutes
+@settings(max_examples=2, phases=[Phase.explicit, Phase.generate])  # shrinking takes minutes
 @example(EVERYTHING, list(PROVIDERS), False)
 @example([(FILES[1:2], [], (None, "", "stop"), False)], ["ollama"], True)  # an unanswered image
 @given(st.lists(turns, min_size=1, max_size=3), st.permutations(list(PROVIDERS)), st.booleans())

@@ -42,6 +42,9 @@ def at(body, path):
     return body
 
 
+FIELDS = "additionalModelRequestFields"
+CLAUDES_EFFORT = f"{FIELDS}.output_config.effort"
+HAIKU = "eu.anthropic.claude-haiku-4-5-20251001-v1:0"
 LEVEL = "generationConfig.thinkingConfig.thinkingLevel"
 BUDGET = "generationConfig.thinkingConfig.thinkingBudget"
 
@@ -72,6 +75,20 @@ BUDGET = "generationConfig.thinkingConfig.thinkingBudget"
         ("mistral", "mistral-small-2603", "minimal", "reasoning_effort", "high", True),
         ("alibaba", "qwen3.7-max", "low", "thinking_budget", 2048, False),
         ("openrouter", "x/y", "low", "reasoning.effort", "low", False),
+        ("bedrock", "us.anthropic.claude-opus-4-7", "max", CLAUDES_EFFORT, "max", False),
+        ("bedrock", HAIKU, "low", f"{FIELDS}.thinking.budget_tokens", 2048, False),
+        ("bedrock", "openai.gpt-oss-120b-1:0", "max", f"{FIELDS}.reasoning_effort", "high", True),
+        ("bedrock", "qwen.qwen3-32b-v1:0", "high", f"{FIELDS}.reasoning_config", "high", False),
+        ("bedrock", "us.amazon.nova-pro-v1:0", "high", FIELDS, None, True),
+        (
+            "bedrock-messages",
+            "anthropic.claude-opus-5-5",
+            "none",
+            "thinking.type",
+            "adaptive",
+            True,
+        ),
+        ("bedrock-responses", "openai.gpt-6-astra", "none", "reasoning.effort", "low", True),
         ("ollama", "qwen3", "none", "think", False, False),
         ("ollama", "gpt-oss:20b", "max", "think", "high", True),
     ],
@@ -85,7 +102,7 @@ async def test_effort_becomes_the_nearest_setting(name, id, effort, path, value,
 async def test_any_effort_with_caching_is_a_valid_request_with_one_warning_at_most(name):
     """The three that are left out add fields that no SDK describes."""
     for effort in EFFORTS:
-        params = LLMParams(effort=effort, cache="5m")
+        params = LLMParams(effort=effort, cache=None if name == "bedrock" else "5m")
         body, said = await sent(name, PROVIDERS[name].model.id, params)
         PROVIDERS[name].check(body)
         assert len(said) <= 1
@@ -131,6 +148,8 @@ async def test_a_thinking_budget_stays_below_max_tokens():
         ("anthropic", "claude-sonnet-5", "cache_control.ttl", "1h"),
         ("anthropic", "claude-sonnet-5", "system.0.cache_control.ttl", "1h"),
         ("openrouter", "anthropic/claude-sonnet-5.5", "cache_control.ttl", "1h"),
+        ("bedrock", HAIKU, "system.1.cachePoint.ttl", "1h"),
+        ("bedrock", HAIKU, "messages.0.content.1.cachePoint.ttl", "1h"),
         ("openrouter", "openai/gpt-5.5", "cache_control", None),
     ],
 )
@@ -160,6 +179,7 @@ BOTH = LLMParams(provider_tools=["web_search", "code_execution"])
     [
         ("responses", "gpt-5.5", ["web_search", "code_interpreter"]),
         ("anthropic", "claude-sonnet-5", ["web_search_20250305", "code_execution_20250825"]),
+        ("bedrock", "us.amazon.nova-2-lite-v1:0", ["nova_grounding", "nova_code_interpreter"]),
         ("google", "gemini-3.5-flash", ["googleSearch", "codeExecution", "ServerSideToolInvoc"]),
     ],
 )
@@ -178,7 +198,13 @@ async def test_openais_own_tools_go_through_responses(wire):
 
 @pytest.mark.parametrize(
     ("name", "id"),
-    [("deepseek", "m"), ("ollama", "m"), ("openrouter", "m"), ("google", "gemini-2.5-flash")],
+    [
+        ("bedrock", "anthropic.claude-sonnet-5"),
+        ("deepseek", "m"),
+        ("ollama", "m"),
+        ("openrouter", "m"),
+        ("google", "gemini-2.5-flash"),
+    ],
 )
 async def test_a_tool_that_the_model_lacks_is_an_error_before_the_request(name, id):
     with pytest.raises(UnsupportedError, match="Choose"):
