@@ -14,6 +14,7 @@ BUILT_ON = {
     **dict.fromkeys(["openai", "anthropic", "google", "ollama"], "koog-provider"),
     **dict.fromkeys(["deepseek", "mistral", "openrouter", "local"], "koog-openai"),
     "bedrock": "koog-anthropic koog-openai koog-provider",
+    "vertex": "koog-anthropic koog-google koog-provider",
     "alibaba": "koog-openai koog-provider",
     **dict.fromkeys(["a2a", "inspector"], "koog-server"),
 }

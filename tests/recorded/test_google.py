@@ -1,15 +1,20 @@
-"""Real replies of the Gemini API. The official SDK says what each one holds."""
+"""Real replies of the Gemini API and of Vertex AI. The official SDK says what each one holds."""
 
 import json
 
+import httpx
 import pytest
 from google.genai.types import GenerateContentResponse
 
+from koog import Prompt
+from koog.errors import RequestRejected
 from koog.prompt import Reasoning
 from support.providers import PROVIDERS
-from support.replays import exchanges, frames, next_request, replay, splits
+from support.replays import QUESTION, exchanges, frames, next_request, replay, splits
 
-GOOGLE = PROVIDERS["google"]
+EXCHANGES = [(PROVIDERS[name], each) for name in ("google", "vertex") for each in exchanges(name)]
+REPLIES = [(provider, each) for provider, each in EXCHANGES if each["status"] == 200]
+ERRORS = [(provider, each) for provider, each in EXCHANGES if each["status"] != 200]
 
 
 def gist(reply):
@@ -27,16 +32,16 @@ def marked(parts):
             yield part
 
 
-@pytest.mark.parametrize("exchange", exchanges("google"))
-async def test_a_reply_is_read_whole_and_its_signatures_go_back_in_place(exchange):
+@pytest.mark.parametrize(("provider", "exchange"), REPLIES)
+async def test_a_reply_is_read_whole_and_its_signatures_go_back_in_place(provider, exchange):
     answer = exchange["response"]
     if isinstance(answer, str):
         wire, (answer, *others) = frames(answer), splits(answer.encode())
     else:
         wire, others = [answer], []
-    reply, _ = await replay(GOOGLE, answer)
+    reply, _ = await replay(provider, answer)
     for pieces in others:
-        assert gist((await replay(GOOGLE, pieces))[0]) == gist(reply)
+        assert gist((await replay(provider, pieces))[0]) == gist(reply)
 
     parsed = [GenerateContentResponse._from_response(response=f, kwargs={}) for f in wire]
     assert reply.text == "".join(each.text or "" for each in parsed)
@@ -61,13 +66,13 @@ async def test_a_reply_is_read_whole_and_its_signatures_go_back_in_place(exchang
     assert reply.usage.output_tokens - reply.usage.reasoning_tokens == (
         usage.candidates_token_count or 0
     )
-    if parsed[-1].candidates[0].finish_reason == "SAFETY":
+    if parsed[-1].candidates[0].finish_reason in ("SAFETY", "MODEL_ARMOR"):
         assert reply.finish_reason == "content_filter"
         return
     assert reply.finish_reason == ("tool_calls" if calls else "stop")
 
-    request = await next_request(GOOGLE, reply, answer)
-    GOOGLE.check(request)
+    request = await next_request(provider, reply, answer)
+    provider.check(request)
     sent = [
         part for each in request["contents"] if each["role"] == "model" for part in each["parts"]
     ]
@@ -75,3 +80,12 @@ async def test_a_reply_is_read_whole_and_its_signatures_go_back_in_place(exchang
     if "thoughtSignature" not in json.dumps(got):  # an older model, whose calls get a stand-in
         sent = [{k: v for k, v in part.items() if k != "thoughtSignature"} for part in sent]
     assert list(marked(sent)) == list(marked(got))
+
+
+@pytest.mark.parametrize(("provider", "exchange"), ERRORS)
+async def test_an_error_has_its_class(provider, exchange):
+    answer = httpx.Response(exchange["status"], json=exchange["response"])
+    client = provider.client(transport=httpx.MockTransport(lambda _: answer))
+    with pytest.raises(RequestRejected) as caught:
+        await client.execute(Prompt([QUESTION]), provider.model)
+    assert exchange["response"]["error"]["message"] in str(caught.value)

@@ -85,5 +85,16 @@ PROVIDERS = {
         request_types.responses,
         model_id="openai.m",
     ),
+    "vertex": Provider(
+        "vertex", dialects.Gemini(), request_rules.gemini, request_types.gemini, {"project": "p"}
+    ),
+    "vertex-claude": Provider(
+        "vertex",
+        dialects.Messages(),
+        request_rules.messages,
+        request_types.messages_on_vertex,
+        {"project": "p"},
+        model_id="claude-m",
+    ),
     "ollama": Provider("ollama", dialects.Ollama(), request_rules.ollama, request_types.ollama),
 }

@@ -39,6 +39,13 @@ def messages(body):
     _check(body, "messages", MessageCreateParams)
 
 
+def messages_on_vertex(body):
+    """The model is in the address, and the version in the body."""
+    assert "model" not in body
+    assert body["anthropic_version"]
+    messages(_without(body, "anthropic_version") | {"model": "m"})
+
+
 def mistral(body):
     from mistralai.client.models import ChatCompletionRequest
 

@@ -261,3 +261,12 @@ async def test_gemini_3_is_asked_for_one_choice(wire, client):
 async def test_googles_tools_beside_functions_are_declared_as_such(send, model, tools, config):
     params = LLMParams(additional_properties={"tools": [{"googleSearch": {}}]})
     assert (await send(params, model=model, tools=tools)).get("toolConfig") == config
+
+
+async def test_an_unexpected_call_is_passed_on_only_if_it_cannot_run(wire, client):
+    call = {"content": {"parts": [{"functionCall": {"name": "clock"}}]}}
+    wire.responder = lambda _: {"candidates": [call | {"finishReason": "UNEXPECTED_TOOL_CALL"}]}
+    reply = await client.execute(Prompt([HI]), client.model("m"))
+    assert (reply.finish_reason, reply.tool_calls[0].tool) == ("tool_calls", "clock")
+    with pytest.raises(errors.ResponseError, match="UNEXPECTED_TOOL_CALL"):
+        await client.execute(Prompt([HI]), client.model("m"), [ToolDescriptor("clock")])

@@ -67,6 +67,15 @@ class TestBedrockMessages(dialects.Messages, Shipped):
     model = PROVIDERS[name].model
 
 
+class TestVertexGemini(dialects.Gemini, Shipped):
+    name = "vertex"
+
+
+class TestVertexClaude(dialects.Messages, Shipped):
+    name = "vertex-claude"
+    model = PROVIDERS[name].model
+
+
 class TestOllama(dialects.Ollama, Shipped):
     name = "ollama"
     model = LLModel("ollama", "m", LLMCapability)

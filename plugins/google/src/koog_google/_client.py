@@ -11,7 +11,7 @@ import attrs
 
 from koog import LLMCapability, LLModel, LLMProvider, Message, Prompt, ToolDescriptor
 from koog.errors import ConfigError, ProviderError, QuotaExhausted, RateLimitError
-from koog.llm import Endpoint, ToolNames, warn
+from koog.llm import Endpoint, warn
 from koog_google._contents import PROVIDER
 from koog_google._decode import ReplyDecoder, require_reply
 from koog_google._encode import encode_request
@@ -102,7 +102,7 @@ class GoogleClient(HttpClient):
         replies: list[Message] = []
         failures = []
         for choice in range(wanted):
-            decoder = ReplyDecoder(ToolNames(tools), choice=choice)
+            decoder = ReplyDecoder(tools, choice=choice)
             with self.reading(self._endpoint, model):
                 decoder.feed(require_reply(wire))
             try:

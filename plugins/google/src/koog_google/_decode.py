@@ -3,14 +3,14 @@
 import base64
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from operator import index
 from typing import Any
 
 import attrs
 
-from koog import Attachment, LLModel, Message, Role, ToolCall, Usage
+from koog import Attachment, LLModel, Message, Role, ToolCall, ToolDescriptor, Usage
 from koog.errors import ProviderUnavailable, ResponseError
 from koog.llm import ReasoningDelta, StreamChunk, TextDelta, ToolCallDelta, ToolNames
 from koog.prompt import FinishReason, MessagePart, Opaque, ProviderData, Reasoning, Text
@@ -36,9 +36,15 @@ class ReplyDecoder:
     """Feed it frames. It follows candidate number `choice` through `1 + resumes` requests."""
 
     def __init__(
-        self, names: ToolNames, resumes: int = 0, *, choice: int = 0, issuer: str = PROVIDER
+        self,
+        tools: Sequence[ToolDescriptor],
+        resumes: int = 0,
+        *,
+        choice: int = 0,
+        issuer: str = PROVIDER,
     ) -> None:
-        self._names = names
+        self._tools = tools
+        self._names = ToolNames(tools)
         self._resumes = resumes
         self._choice = choice
         self._issuer = issuer
@@ -97,7 +103,10 @@ class ReplyDecoder:
     def message(self, model: LLModel) -> Message:
         if self._reason is None:
             raise ProviderUnavailable("Gemini's reply ended before it was finished.")
-        if (reason := _REASONS.get(self._reason)) is None:
+        reason = _REASONS.get(self._reason)
+        if self._reason == "UNEXPECTED_TOOL_CALL" and self._calls_only_unknown_tools():
+            reason = FinishReason.TOOL_CALLS  # the run tells the model so, which a retry would not
+        if reason is None:
             raise ResponseError(
                 f"Gemini gave up on its reply ({self._reason[:80]!r}). "
                 "Try again, or simplify the request and its tools.",
@@ -109,6 +118,10 @@ class ReplyDecoder:
         text = "".join([part.text for part in parts if isinstance(part, Text)])
         parts += self._grounding.citations(text)
         return Message(Role.ASSISTANT, parts, reason, self._total(model), str(model))
+
+    def _calls_only_unknown_tools(self) -> bool:
+        called = {part.tool for part in self._parts if isinstance(part, ToolCall)}
+        return bool(called) and called.isdisjoint(tool.name for tool in self._tools)
 
     def _total(self, model: LLModel) -> Usage | None:
         counted = [usage for usage in self._usage if usage]

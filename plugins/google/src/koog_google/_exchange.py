@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from koog import LLModel, Message, Prompt, ToolDescriptor
-from koog.llm import StreamChunk, ToolNames
+from koog.llm import StreamChunk
 from koog_google._contents import PROVIDER
 from koog_google._decode import ReplyDecoder, require_reply
 from koog_google._encode import encode_request, with_fields
@@ -37,7 +37,7 @@ class GeminiExchange(Exchange):
         self._model = model
         self._first_body = encode_request(prompt, model, tools, issuer=issuer)
         self._token: str | None = None
-        self._decoder = ReplyDecoder(ToolNames(tools), _MAX_CONTINUATIONS, issuer=issuer)
+        self._decoder = ReplyDecoder(tools, _MAX_CONTINUATIONS, issuer=issuer)
 
     def body(self) -> bytes:
         continuation = {"continuationToken": self._token} if self._token else {}
