@@ -55,6 +55,7 @@ nav:
       - providers.md
       - model-settings.md
       - openai.md
+      - clouds.md
       - local-models.md
       - routing.md
       - cost.md

@@ -125,6 +125,13 @@ def live(session):
 
 
 @nox.session
+def catalogues(session):
+    """Print how our catalogues differ from the models that the official SDKs name."""
+    session.install("--upgrade", "anthropic", "google-genai", "openai")
+    session.run("python", "-m", "support.catalogues", env={"PYTHONPATH": "tests"})
+
+
+@nox.session
 def wheels(session):
     """Build every distribution into dist/, check it, and install each wheel alone."""
     session.install(*PINNED, "--group=release", "--group=test-tools")

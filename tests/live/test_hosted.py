@@ -1,6 +1,8 @@
 """The hosted services, for whoever has keys: `nox -s live`. These requests cost money.
 
 A provider without a key is skipped. `KOOG_LIVE_<NAME>=provider:id` changes the model of a row.
+The clouds' rows need `KOOG_LIVE_CLOUDS`, such as `bedrock,vertex,entra`, and credentials from a
+file or the environment. No test asks a metadata service.
 """
 
 import os
@@ -8,7 +10,7 @@ from itertools import permutations
 
 import pytest
 
-from koog import AIAgent, Message, Prompt, errors, tool
+from koog import AIAgent, LLMParams, Message, Prompt, errors, tool
 from koog.journal import MemoryStore
 from koog.llm import resolve_model
 from support.tool_round import complete_a_tool_round, give_a_typed_answer
@@ -23,16 +25,28 @@ CHAT = {
     "mistral": "mistral:mistral-small-latest",
     "openrouter": "openrouter:openai/gpt-5.4-mini",
     "alibaba": "alibaba:qwen-plus",
+    "entra": "azure:gpt-5.4-mini",
+    "bedrock": "bedrock:us.amazon.nova-2-lite-v1:0",
+    "bedrock_claude": "bedrock:global.anthropic.claude-haiku-5-5",
+    "bedrock_messages": "bedrock:anthropic.claude-haiku-5-5",
+    "bedrock_responses": "bedrock:openai.gpt-6-luna",
+    "vertex": "vertex:gemini-3.5-flash",
+    "vertex_claude": "vertex:claude-haiku-5-5",
 }
 EMBEDDINGS = {
     "openai_embeddings": "openai:text-embedding-3-small",
     "google_embeddings": "google:gemini-embedding-2",
     "mistral_embeddings": "mistral:mistral-embed",
+    "bedrock_embeddings": "bedrock:amazon.titan-embed-text-v2:0",
+    "vertex_embeddings": "vertex:gemini-embedding-2",
 }
 MODERATION = {
     "openai_moderation": "openai:omni-moderation-latest",
     "mistral_moderation": "mistral:mistral-moderation-latest",
 }
+SEARCH = "responses", "anthropic", "google", "openrouter", "bedrock", "vertex", "vertex_claude"
+CLOUDS = "bedrock", "vertex", "entra"
+OPTIONS = {"responses": {"api": "responses"}, "entra": {"entra": True}}
 VENDORS_NAMES = {"google": "GEMINI", "azure": "AZURE_OPENAI", "alibaba": "DASHSCOPE"}
 
 
@@ -40,9 +54,13 @@ def connect(name, **options):
     model = os.environ.get(f"KOOG_LIVE_{name.upper()}") or (CHAT | EMBEDDINGS | MODERATION)[name]
     provider = model.partition(":")[0]
     prefixes = provider.upper(), VENDORS_NAMES.get(provider, provider.upper())
-    if not any(os.environ.get(f"{prefix}_API_KEY") for prefix in prefixes):
+    cloud = name.partition("_")[0]
+    if cloud in CLOUDS:
+        if cloud not in os.environ.get("KOOG_LIVE_CLOUDS", "").split(","):
+            pytest.skip(f"KOOG_LIVE_CLOUDS does not name {cloud}")
+    elif not any(os.environ.get(f"{prefix}_API_KEY") for prefix in prefixes):
         pytest.skip(f"{prefixes[0]}_API_KEY is not set")
-    return resolve_model(model, **options, **{"api": "responses"} if name == "responses" else {})
+    return resolve_model(model, **OPTIONS.get(name, {}) | options)
 
 
 @pytest.mark.parametrize("stream", [False, True], ids=["plain", "streamed"])
@@ -61,6 +79,24 @@ async def test_a_typed_answer(name):
 
 
 @pytest.mark.parametrize("name", CHAT)
+async def test_effort_and_caching(name):
+    client, model = connect(name)
+    async with client:
+        params = LLMParams(effort="low", cache="5m")
+        await complete_a_tool_round(client, model, stream=True, params=params)
+
+
+@pytest.mark.parametrize("name", SEARCH)
+async def test_a_search_has_sources(name):
+    client, model = connect(name)
+    async with client:
+        agent = AIAgent(client, model=model, params=LLMParams(provider_tools=["web_search"]))
+        result = await agent.run_turn("Search the web for today's weather in Oslo. Cite a source.")
+    assert result.message.citations
+    assert result.usage.web_searches
+
+
+@pytest.mark.parametrize("name", [name for name in CHAT if name != "entra"])
 async def test_a_wrong_key(name):
     client, model = connect(name, api_key="not-a-real-key")
     async with client:

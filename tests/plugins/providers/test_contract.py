@@ -62,6 +62,11 @@ class TestBedrockConverse(converse.Converse, Shipped):
     model = PROVIDERS[name].model
 
 
+class TestBedrockResponses(dialects.Responses, Shipped):
+    name = "bedrock-responses"
+    model = PROVIDERS[name].model
+
+
 class TestBedrockMessages(dialects.Messages, Shipped):
     name = "bedrock-messages"
     model = PROVIDERS[name].model

@@ -5,10 +5,12 @@ That is stricter than "has been shut down", and gives the same verdict on any da
 
 import re
 import tomllib
-from datetime import date, datetime
+from datetime import date
 from pathlib import Path
 
 import pytest
+
+from support.catalogues import announced_by_anthropic, announced_by_openai, differences
 
 ROOT = Path(__file__).parents[3]
 CATALOGUES = {
@@ -66,23 +68,6 @@ def test_a_shutdown_comes_with_a_successor_that_stays(provider):
             assert "shutdown" not in rows[row["successor"]], id
 
 
-def announced_by_openai():
-    from openai.types.shared import chat_model
-
-    source = " ".join(Path(chat_model.__file__).read_text(encoding="utf-8").split())
-    notices = re.findall(r'- ((?:"[^"]+",? ?)+): Announced shutdown date: ([\d-]+)', source)
-    return {id: date.fromisoformat(day) for ids, day in notices for id in ids.split('"')[1::2]}
-
-
-def announced_by_anthropic():
-    from anthropic.resources.messages.messages import DEPRECATED_MODELS
-
-    return {
-        id: datetime.strptime(re.sub(r"\w\w,", "", day), "%B %d %Y").date()
-        for id, day in DEPRECATED_MODELS.items()
-    }
-
-
 @pytest.mark.parametrize(
     ("provider", "announced"),
     [("openai", announced_by_openai), ("anthropic", announced_by_anthropic)],
@@ -92,3 +77,14 @@ def test_the_dates_are_those_in_the_official_sdk(provider, announced):
     theirs = {id: day for id, day in announced().items() if id in rows}
     assert theirs
     assert {id: rows[id].get("shutdown") for id in theirs} == theirs
+
+
+def test_the_comparison_with_an_sdk_names_each_difference():
+    rows = {"a-1": {"shutdown": date(2027, 1, 1)}, "a-2": {}, "ours": {}}
+    ids = {"a-1", "a-2", "a-2-20260101", "a-3", "a-0"}
+    dates = {"a-1": date(2027, 2, 2), "a-0": date(2020, 1, 1)}
+    assert differences(rows, ids, dates) == [
+        "a-3: only in the SDK",
+        "ours: only in our catalogue",
+        "a-1: shuts down on 2027-02-02 by the SDK, and on 2027-01-01 by our catalogue",
+    ]
