@@ -3,6 +3,7 @@
 import json
 import warnings
 
+import attrs
 import httpx
 import pytest
 
@@ -10,7 +11,7 @@ from koog import AIAgent, LLMParams, Message, Prompt, ToolDescriptor, Usage
 from koog.errors import ConfigError, UnsupportedError
 from koog_anthropic import AnthropicParams
 from koog_google import GoogleParams
-from koog_openai import OpenAIParams
+from koog_openai import OpenAiCompatibleClient, OpenAIParams, Quirks
 from support.providers import PROVIDERS
 
 pytestmark = pytest.mark.filterwarnings("ignore:The maker of")
@@ -133,6 +134,19 @@ async def test_a_providers_own_setting_wins_and_anothers_effort_holds(
 ):
     body, said = await sent(name, id, params)
     assert (at(body, path), said) == (value, [])
+
+
+async def test_a_services_own_fields_of_the_same_names_are_sent_as_they_are(wire, recwarn):
+    @attrs.frozen(kw_only=True)
+    class AcmeParams(LLMParams):
+        effort: int | None = None
+        cache: bool | None = None
+
+    wire.add(PROVIDERS["openai"].dialect.encode_reply(REPLY))
+    client = OpenAiCompatibleClient("acme", base_url=wire.url, quirks=Quirks(params=AcmeParams))
+    await client.execute(Prompt(HELLO, AcmeParams(effort=3, cache=True)), client.model("m"))
+    assert wire.requests[0].json.items() >= {("effort", 3), ("cache", True)}
+    assert not recwarn
 
 
 async def test_a_thinking_budget_stays_below_max_tokens():

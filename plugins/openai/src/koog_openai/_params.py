@@ -39,5 +39,14 @@ def tuning_of(params: LLMParams, kind: type[LLMParams]) -> dict[str, Any]:
     """Return the fields that `kind` adds to `LLMParams`, if `params` is one and sets them."""
     if not isinstance(params, kind):
         return {}
-    names = [each.name for each in attrs.fields(kind) if each.name not in _COMMON]
-    return {name: value for name in names if (value := getattr(params, name)) is not None}
+    values = {name: getattr(params, name) for name in _own_fields(kind)}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _own_fields(kind: type[LLMParams]) -> list[str]:
+    """A service may have an `effort` or a `cache` of its own, which is then sent as it is."""
+    return [
+        field.name
+        for field in attrs.fields(kind)
+        if field.name not in _COMMON or (field.name in ("effort", "cache") and not field.inherited)
+    ]

@@ -14,6 +14,7 @@ from koog_openai._quirks import Quirks
 from koog_provider import nearest_effort
 
 _ABOUT_REASONING = {
+    "effort",
     "reasoning_effort",
     "reasoning",
     "thinking",
@@ -26,20 +27,25 @@ def in_own_terms(params: LLMParams, model: LLModel, quirks: Quirks, api: str) ->
     """Move the portable settings to `additional_properties`. The service's own settings win."""
     if not (params.effort or params.cache or params.provider_tools):
         return params
-    own = {**tuning_of(params, quirks.params), **params.additional_properties}
+    tuning = tuning_of(params, quirks.params)
+    own = {**tuning, **params.additional_properties}
     fields: dict[str, Any] = {}
     if params.effort and not own.keys() & _ABOUT_REASONING:
         offered = quirks.efforts(model) if model.supports(LLMCapability.THINKING) else ()
         if level := nearest_effort(params.effort, _usable(offered, model, api), model):
             fields |= quirks.ask_for_effort(level)
-    if params.cache and quirks.ask_for_cache:
+    if params.cache and "cache" not in tuning and quirks.ask_for_cache:
         fields |= quirks.ask_for_cache(params.cache, model)
     extras = {**fields, **params.additional_properties}
     if params.provider_tools:
         declared = [_own_tool(name, model, quirks, api) for name in params.provider_tools]
         extras["tools"] = [*declared, *extras.get("tools", ())]
     return attrs.evolve(
-        params, effort=None, cache=None, provider_tools=(), additional_properties=extras
+        params,
+        effort=tuning.get("effort"),
+        cache=tuning.get("cache"),
+        provider_tools=(),
+        additional_properties=extras,
     )
 
 
