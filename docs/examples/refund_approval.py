@@ -19,7 +19,9 @@ def refund(order: int) -> str:
     return f"Order {order} is refunded."
 
 
-agent = AIAgent(model="openai:gpt-5.4-mini", tools=[refund], store="sqlite:///refunds.db")
+agent = AIAgent(
+    model="openai:gpt-5.4-mini", tools=[refund], store="sqlite:///refunds.db", keep_requests=True
+)
 
 
 async def main(step: str) -> None:

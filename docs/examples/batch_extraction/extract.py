@@ -36,7 +36,7 @@ async def extract(
 
 if __name__ == "__main__":
     files = {name: Path(name).read_text("utf-8-sig") for name in sys.argv[1:]}
-    reader = AIAgent(model="openai:gpt-5.4-mini", store="sqlite:///invoices.db")
+    reader = AIAgent(model="openai:gpt-5.4-mini", store="sqlite:///invoices.db", keep_requests=True)
     results = asyncio.run(extract(reader, list(files.values())))
     for name, text in files.items():
         print(name, repr(results[text]))

@@ -55,7 +55,7 @@ class Rig:
                     await serving
 
     async def stored(self):
-        return [each.id for each in (await self.fleet.sessions.list()).sessions]
+        return [each.id for each in (await self.fleet.sessions.store.list()).sessions]
 
 
 @pytest.fixture
@@ -339,3 +339,11 @@ async def test_a_workers_log_quotes_no_prompt(rig, caplog):
     for word in ("ProviderUnavailable", "status=400", "ValueError"):
         assert word in caplog.text
     assert "PRIVATE" not in caplog.text
+
+
+async def test_erasing_a_session_takes_the_request_that_waits_for_it(rig):
+    run = await rig.fleet.submit("my secret", session="s", delay=3600)
+    assert len(await rig.stored()) == 1
+    await rig.fleet.sessions.erase("s")
+    assert await rig.stored() == []
+    await run.cancel()

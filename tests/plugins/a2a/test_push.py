@@ -43,7 +43,7 @@ async def test_delivery_with_credentials_and_retries(wire):
     assert last.headers["authorization"] == "Bearer hunter3"
     assert last.json["task"]["id"] == task.id
     assert last.json["task"]["artifacts"][0]["parts"] == [{"text": "You said hi"}]
-    for session in (await shop.agent.sessions.list()).sessions:
+    for session in (await shop.agent.sessions.store.list()).sessions:
         assert "hunter" not in await shop.agent.sessions.export(session.id)
 
 

@@ -277,3 +277,35 @@ async def test_the_command_serves_a_store_until_it_is_told_to_end(tmp_path):
             assert process.wait(20) == 0
         finally:
             process.kill()
+
+
+async def test_rewound_steps_are_marked_in_a_page_that_is_already_open():
+    agent = AIAgent(MockClient(["First.", "Second."]), model="mock:m", keep_requests=True)
+    client = page(Inspector(agent))
+    await agent.run("hi", session="s")
+    after = (await get(client, "session", key="s"))["session"]["entries"]
+    await agent.rewind("s", before=(await agent.sessions.history("s"))[-1].id)
+    await agent.resume("s")
+    changes = await get(client, "session", key="s", after=after)
+    replies = [(s["preview"], s["status"]) for s in changes["steps"] if s["kind"] == "model"]
+    assert replies == [("First.", "rewound"), ("Second.", "")]
+    assert [s["status"] for s in changes["steps"] if s["kind"] == "end"] == ["completed"]
+    assert {count for _, count in changes["runs"][0]["visits"]} == {1}
+    assert not {"request", "kept"} & {s["title"] for s in changes["steps"]}
+
+
+async def test_a_reply_that_was_cut_short_shows_its_text():
+    agent = AIAgent(MockClient([]), model="mock:m")
+    start = "run.start", {"model": "mock:m", "input": "hi", "strategy": "s"}
+    await write(agent.sessions.store, "s", start, ("model.cut", {"text": "Hel"}), ("withhold", {}))
+    _, cut, withheld = (await get(page(Inspector(agent)), "session", key="s"))["steps"]
+    assert (cut["preview"], cut["status"]) == ("Hel", "cancelled")
+    assert withheld["title"] == "Refused content withheld"
+
+
+async def test_the_list_reads_no_journal(monkeypatch):
+    shop = Shop()
+    await shop.pause()
+    monkeypatch.setattr(shop.agent.sessions.store, "read", None)
+    client = page(Inspector(shop.agent))
+    assert await found(client) == await found(client, status="paused") == ["ticket-9"]

@@ -32,7 +32,7 @@ def ann(app):
 
 
 async def stored(shop):
-    return [each.id for each in (await shop.agent.sessions.list()).sessions]
+    return [each.id for each in (await shop.agent.sessions.store.list()).sessions]
 
 
 async def heard(response):

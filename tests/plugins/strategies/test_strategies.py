@@ -339,3 +339,18 @@ async def test_too_many_tasks_are_asked_for_again():
 def test_bad_settings_are_named(make, cause):
     with pytest.raises(ConfigError, match=cause):
         make()
+
+
+@pytest.mark.parametrize("strategy", ["react", "planner", "fan_out", "revise"])
+async def test_a_strategys_own_prompts_do_not_pass_for_the_users(strategy):
+    scripts = {
+        "react": ["A thought.", "Done."],
+        "planner": ["1. Do it", "Done."],
+        "fan_out": ["1. Do it", "A part.", "Done."],
+        "revise": ["A draft.", "No", "Done.", "Yes"],
+    }
+    agent = AIAgent(MockClient(scripts[strategy]), model=M, strategy=strategy)
+    assert await agent.run("The task.", session="s") == "Done."
+    asked = [each for each in (await agent.session("s")).messages if each.role == "user"]
+    assert [each.text for each in asked if not each.is_note] == ["The task."]
+    assert len(asked) > 1

@@ -1,3 +1,4 @@
+import contextlib
 import re
 
 import pytest
@@ -87,3 +88,43 @@ async def test_a_safe_agent_survives_every_crash(how):
 async def test_an_unguarded_side_effect_is_reported():
     with pytest.raises(RepeatedEffect, match=r"'charge' happened 2 times.*model /bill#1/1"):
         await crash_at_every_write(billing("bare"), "go")
+
+
+async def test_what_was_rewound_is_not_replayed():
+    script = ["One.", call("price"), "Dropped.", call("price"), "Dropped too.", "Two."]
+    agent = shop(script, keep_requests=True)
+    await agent.run("one", session="s")
+    await agent.run("edited later", session="s")
+    await agent.rewind("s", before=(await agent.sessions.history("s"))[2].id)
+    await agent.run("two", session="s")
+    await agent.rewind("s", before=(await agent.sessions.history("s"))[-1].id)
+    await agent.resume("s")
+    results = await replay(shop(), await agent.sessions.export("s"))
+    assert [each.text for each in results] == ["One.", "Two."]
+
+
+async def test_an_update_of_a_paused_session_replays():
+    agent = shop(["One.", call("buy")])
+    await agent.run("one", session="s")
+    await agent.sessions.update("s", {"assignee": "ann"})
+    with pytest.raises(RunPaused):
+        await agent.run("buy it", session="s")
+    await agent.sessions.update("s", {"assignee": "bo"})
+    results = await replay(shop(), await agent.sessions.export("s"))
+    assert [each.text for each in results] == ["One."]
+
+
+async def test_a_session_with_withheld_content_replays():
+    def reply(request):
+        if any(result.output == "3 EUR" for m in request.messages for result in m.tool_results):
+            return errors.RequestRejected("Not that.")
+        return call("price") if request.messages[-1].text == "how much?" else "Hello."
+
+    agent = shop(reply)
+    answers = []
+    for text in "how much?", "hello", "hello":
+        with contextlib.suppress(errors.RequestRejected):
+            answers.append(await agent.run(text, session="s"))
+    exported = await agent.sessions.export("s")
+    assert '"withhold"' in exported
+    assert [each.text for each in await replay(shop(), exported)] == answers != []

@@ -131,9 +131,9 @@ class AgentHandler(Handler):
         task.history[-1].task_id, task.history[-1].context_id = task.id, task.context_id
 
         async def record_start() -> None:
-            if has_hook and is_new:
-                await self._pusher.configs.set_info(task.id, hook, context)
             await self._tasks.save(task, context)
+            if has_hook and is_new:  # after the task, which says whose session the config is for
+                await self._pusher.configs.set_info(task.id, hook, context)
 
         try:
             return task, await self._runner.start(
@@ -202,8 +202,8 @@ class AgentHandler(Handler):
         await self._publish(task, context)
 
     async def _pending_in(self, run: ServedRun) -> Sequence[PendingCall]:
-        session = await self._runner.agent.session(run.caller.session(run.session))
-        return session.pending
+        info = await self._runner.agent.sessions.info(run.caller.session(run.session))
+        return info.pending
 
     async def _publish(self, task: Task, context: ServerCallContext) -> None:
         await self._tasks.save(task, context)

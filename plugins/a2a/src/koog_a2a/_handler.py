@@ -11,6 +11,7 @@ from a2a.auth.user import User
 from a2a.server.context import ServerCallContext
 from a2a.server.request_handlers import DefaultRequestHandler
 from a2a.server.routes import DefaultServerCallContextBuilder
+from a2a.types import Task
 from a2a.utils import errors
 from starlette.requests import Request
 
@@ -49,6 +50,11 @@ class Contexts(DefaultServerCallContextBuilder):
 
 def caller_of(context: ServerCallContext) -> Caller:
     return Caller(context.user.user_name)
+
+
+def session_of(task: Task, context: ServerCallContext) -> str:
+    """Return the store's id for the task's context."""
+    return caller_of(context).prefix + task.context_id
 
 
 class Discreet:

@@ -5,18 +5,20 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from a2a.server.context import ServerCallContext
-from a2a.server.tasks import PushNotificationConfigStore
+from a2a.server.tasks import PushNotificationConfigStore, TaskStore
 from a2a.types import TaskPushNotificationConfig
 from a2a.utils.errors import InvalidParamsError
 from google.protobuf.json_format import MessageToDict, ParseDict
 
 from koog import get_logger
-from koog.journal import Entry, Store
+from koog.journal import Entry, Sessions, Store
+from koog_a2a._handler import session_of
 from koog_a2a._records import append, digest
 
 MAX_CONFIGS = 10
 MAX_CONFIG_BYTES = 16_384
 _MAX_REMEMBERED = 50_000
+_TYPE = "a2a:push"
 
 
 class Target(NamedTuple):
@@ -31,8 +33,9 @@ class PushConfigs(PushNotificationConfigStore):
     It does not tell callers apart: the handler has found the task among the caller's own.
     """
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, tasks: TaskStore) -> None:
         self._store = store
+        self._tasks = tasks
         self._with_credentials: dict[tuple[str, str], TaskPushNotificationConfig] = {}
 
     async def set_info(
@@ -57,7 +60,9 @@ class PushConfigs(PushNotificationConfigStore):
                 raise InvalidParamsError(f"A task has at most {MAX_CONFIGS} push configs.")
             return {config.id: record}
 
-        await append(self._store, _session(task_id), "a2a:push", add)
+        task = await self._tasks.get(task_id, context)  # an executor may not have saved it yet
+        owner = session_of(task, context) if task else None
+        await append(self._store, _session(task_id), _TYPE, add, belongs_to=owner)
         self._with_credentials.pop((task_id, config.id), None)
         if record["credentials"]:
             self._with_credentials[task_id, config.id] = config
@@ -67,7 +72,7 @@ class PushConfigs(PushNotificationConfigStore):
 
     async def targets(self, task_id: str) -> list[Target]:
         found = []
-        for id, record in _fold(await self._store.read(_session(task_id))).items():
+        for id, record in (await _read(self._store, task_id)).items():
             if not record["credentials"]:
                 config = ParseDict(record["config"], TaskPushNotificationConfig())
                 found.append(Target(config, record["legacy"]))
@@ -89,9 +94,9 @@ class PushConfigs(PushNotificationConfigStore):
     async def delete_info(
         self, task_id: str, context: ServerCallContext, config_id: str | None = None
     ) -> None:
-        known = _fold(await self._store.read(_session(task_id)))
+        known = await _read(self._store, task_id)
         if gone := {id: None for id in known if config_id in (None, id)}:
-            await append(self._store, _session(task_id), "a2a:push", lambda _: gone)
+            await append(self._store, _session(task_id), _TYPE, lambda _: gone)
         for id in gone:
             self._with_credentials.pop((task_id, id), None)
 
@@ -99,6 +104,16 @@ class PushConfigs(PushNotificationConfigStore):
 def check_size(config: TaskPushNotificationConfig) -> None:
     if config.ByteSize() > MAX_CONFIG_BYTES:
         raise InvalidParamsError(f"A push config has at most {MAX_CONFIG_BYTES:,} bytes.")
+
+
+async def link_configs(store: Store, task_id: str, session: str) -> None:
+    """Have a task's configs, if it ever had any, erased along with `session`."""
+    if await Sessions(store).records(_session(task_id), _TYPE):
+        await append(store, _session(task_id), _TYPE, lambda _: {}, belongs_to=session)
+
+
+async def _read(store: Store, task_id: str) -> dict[str, Any]:
+    return _fold(await Sessions(store).records(_session(task_id), _TYPE))
 
 
 def _session(task_id: str) -> str:

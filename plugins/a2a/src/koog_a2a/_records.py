@@ -20,16 +20,27 @@ def digest(*values: Any) -> str:
 
 
 async def append(
-    store: Store, session: str, type: str, make: Callable[[list[Entry]], Mapping[str, Any]]
+    store: Store,
+    session: str,
+    type: str,
+    make: Callable[[list[Entry]], Mapping[str, Any]],
+    *,
+    belongs_to: str | None = None,
 ) -> None:
-    """Add the entry that `make` works out from those before it, one writer at a time."""
+    """Add the entry that `make` works out from those before it, one writer at a time.
+
+    The record is erased along with the session `belongs_to`.
+    """
     sessions = Sessions(store)
     deadline = time.monotonic() + _PATIENCE
     delay = 0.01
     while True:
         try:
             async with sessions.hold(session) as held:
-                await held.record(type, make(await sessions.records(session, type)))
+                data = make(await sessions.records(session, type))
+                if belongs_to:
+                    held.belong_to(belongs_to)
+                await held.record(type, data)
             return
         except SessionBusy:
             if time.monotonic() > deadline:

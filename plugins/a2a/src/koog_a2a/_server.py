@@ -81,10 +81,10 @@ class A2AServer(Service):
         journal = own.sessions.store if own else MemoryStore()
         card = make_card(own, card, has_token=guard.get("token") is not None)
         self._card, self._url = card, url
-        self._pusher = Pusher(push_store or PushConfigs(journal), push_hosts, resolve)
+        tasks = store or JournalTaskStore(journal, own.name if own else card.name)
+        self._pusher = Pusher(push_store or PushConfigs(journal, tasks), push_hosts, resolve)
         if self._pusher.is_off:
             card.capabilities.push_notifications = False
-        tasks = store or JournalTaskStore(journal, own.name if own else card.name)
         parts = tasks, served_at(card, url or "http://localhost/"), self._pusher
         limits: dict[str, Any] = {"max_runs": max_runs, "drain_seconds": drain_seconds}
         if isinstance(agent, AIAgent):

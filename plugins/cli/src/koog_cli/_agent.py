@@ -57,21 +57,22 @@ class AgentOptions:
     max_iterations: int | None = None
     store: str | None = attrs.field(default=None, repr=False)
 
-    def load(self, host: PluginHost) -> AIAgent:
+    def load(self, host: PluginHost, **settings: Any) -> AIAgent:
         if self.agent is None and self.model is None:
             raise click.UsageError("Pass --model, such as local:smollm2-1.7b, or --agent FILE.")
         with redirect_stdout(sys.stderr):  # the user's modules may print as they are imported
-            agent = self._base(host)
+            agent = self._base(host, settings)
             added = [use(host, "tools", each) for each in self.tools]
             return agent.replace(tools=[*agent.tools, *added]) if added else agent
 
-    def _base(self, host: PluginHost) -> AIAgent:
+    def _base(self, host: PluginHost, settings: dict[str, Any]) -> AIAgent:
         given: dict[str, Any] = {
             "model": self.model,
             "system_prompt": self.system,
             "strategy": self.strategy and use(host, "strategies", self.strategy),
             "max_iterations": self.max_iterations,
             "store": self.store,
+            **settings,
         }
         given = {name: value for name, value in given.items() if value is not None}
         if self.agent is None:

@@ -1,9 +1,11 @@
 """`koog chat`."""
 
 import importlib
+import os
 import re
 import secrets
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import click
@@ -11,11 +13,12 @@ import click
 from koog import PluginHost, Role, RunPaused, SessionStatus
 from koog.errors import JournalMismatch, SessionNotFound
 from koog_cli._agent import AgentOptions, agent_options, running
-from koog_cli._sessions import print_messages
+from koog_cli._display import print_messages
 from koog_cli._terminal import describe, has_person, note, one_line, read_line, visible
 from koog_cli._turn import Turns, explain_pause, here_option, is_durable
 
 _RECAP_MESSAGES = 10
+_RECALLED_MESSAGES = 500
 _HELP = '''\
 /new      begin another conversation
 /resume   go on with a turn that was stopped, or that failed
@@ -30,17 +33,39 @@ def chat(host: PluginHost) -> click.Command:
     @agent_options
     @click.option("--session", "-s", metavar="ID", help="The conversation to begin or continue.")
     @here_option
-    def command(options: AgentOptions, session: str | None, here: bool) -> None:
+    @click.option(
+        "--keep-requests/--no-keep-requests",
+        default=None,
+        help="Store what the model is sent. On, unless the agent file turns it off.",
+    )
+    def command(
+        options: AgentOptions, session: str | None, here: bool, keep_requests: bool | None
+    ) -> None:
         """Talk to an agent.
 
         Ctrl-C stops a turn, Ctrl-D leaves, and /help lists the commands.
         """
-        agent = options.load(host)
+        if keep_requests is None:
+            keep_requests = not _file_keeps_no_requests(options.agent)
+        agent = options.load(host, keep_requests=keep_requests)
         with running(agent) as runner:
             turns = Turns(agent, runner, has_person(), here=here)
             _Chat(turns, options, session or _new_id()).converse()
 
     return command
+
+
+def _file_keeps_no_requests(source: str | None) -> bool:
+    """Whether the agent file sets `keep_requests = false`, which a loaded agent does not tell."""
+    import tomllib
+
+    if source is None or not os.path.isfile(source):
+        return False
+    try:
+        settings = tomllib.loads(Path(source).read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError, RecursionError):
+        return False  # loading the agent reports it
+    return settings.get("keep_requests") is False
 
 
 class _Chat:
@@ -78,12 +103,14 @@ class _Chat:
 
     def _recall(self) -> None:
         """Show the end of an earlier conversation, and let the arrow keys reach its messages."""
+        sessions = self._turns.agent.sessions
         try:
-            session = self._turns.runner.run(self._turns.agent.session(self._session))
+            session = self._turns.runner.run(sessions.info(self._session))
         except SessionNotFound:
             return
-        print_messages(session.messages[-_RECAP_MESSAGES:], brief=True)
-        for message in session.messages if self._readline else ():
+        messages = self._turns.runner.run(sessions.history(self._session, limit=_RECALLED_MESSAGES))
+        print_messages(messages[-_RECAP_MESSAGES:], brief=True)
+        for message in messages if self._readline else ():
             if message.role is Role.USER and message.text:
                 self._readline.add_history(one_line(message.text))
         if session.pending:

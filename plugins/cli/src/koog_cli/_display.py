@@ -2,16 +2,41 @@
 
 import json
 import sys
+from collections.abc import Iterable
 from typing import Any
 
-from koog import AIAgent, TurnEvent, single_run_strategy
+import click
+
+from koog import AIAgent, Attachment, Message, ToolCall, ToolResult, TurnEvent, single_run_strategy
 from koog import run as events
 from koog.llm import TextDelta
+from koog.prompt import Text
 from koog_cli._terminal import note, one_line, plain
 
 
 def show_call(tool: str, arguments: Any) -> str:
     return f"{tool}({json.dumps(arguments, ensure_ascii=False)})"
+
+
+def print_messages(messages: Iterable[Message], *, brief: bool = False) -> None:
+    """Print a conversation. With `brief`, tool results are cut short and all goes to stderr."""
+    for message in messages:
+        speaker = "note" if message.is_note else message.role
+        for part in message.parts:
+            match part:
+                case Text(text):
+                    line = f"{speaker}: {text}"
+                case ToolCall(_, tool, arguments):
+                    line = f"→ {show_call(tool, arguments)}"
+                case ToolResult(_, tool, output):
+                    line = f"{'✗' if part.is_error else '←'} {tool}: {output}"
+                    line = one_line(line, 100) if brief else line
+                case Attachment():
+                    line = f"{speaker}: [{part.name or part.media_type}]"
+                case _:
+                    continue
+            # The indent keeps a line of someone's text from passing for another speaker.
+            click.echo(plain(line).replace("\n", "\n    "), err=brief)
 
 
 class Display:

@@ -12,7 +12,7 @@ import click
 from koog import KoogError, PluginHost, default_host
 from koog.errors import PluginError
 from koog_cli import hookspecs
-from koog_cli._terminal import describe, log_to_stderr, one_line
+from koog_cli._terminal import describe, log_to_stderr, one_line, show_journal_warnings
 
 INTERRUPTED = 130
 
@@ -78,6 +78,7 @@ def create_cli(host: PluginHost | None = None) -> click.Group:
     @click.option("--debug", is_flag=True, help="Show Koog's log, and the traceback of a failure.")
     def cli(debug: bool) -> None:
         """Run, resume and serve agents."""
+        show_journal_warnings()
         if debug:
             log_to_stderr(logging.DEBUG)
 

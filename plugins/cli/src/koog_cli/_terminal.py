@@ -92,8 +92,22 @@ _LOG = _PlainHandler()
 _LOG.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
 
 
+def _is_not_logged_anyway(_record: logging.LogRecord) -> bool:
+    handlers = [*logging.getLogger("koog").handlers, *logging.getLogger().handlers]
+    return _LOG not in handlers and logging.StreamHandler not in map(type, handlers)
+
+
+_JOURNAL_LOG = _PlainHandler(logging.WARNING)
+_JOURNAL_LOG.addFilter(_is_not_logged_anyway)
+
+
 def log_to_stderr(level: int) -> None:
     logger = logging.getLogger("koog")
     logger.addHandler(_LOG)
     logger.setLevel(min(level, logger.level or level))
     logger.propagate = False
+
+
+def show_journal_warnings() -> None:
+    """Let a person see why a command is slow while a store is indexed."""
+    logging.getLogger("koog.journal").addHandler(_JOURNAL_LOG)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
 from koog import PendingCall, SessionStatus
-from koog.errors import FormatError, SessionNotFound
-from koog.journal import Entry, SessionInfo, Sessions, Store
+from koog.errors import FormatError, SessionNotFound, UnsupportedError
+from koog.journal import Entry, SessionInfo, SessionPage, Sessions, Store
 from koog_inspector._timeline import Json, Timeline, as_text
 
 PAGE_SIZE = 50
@@ -45,19 +46,43 @@ class Reader:
         """Return a page of matches, or as many as are among the next `MAX_SCANNED` sessions."""
         found, words = list[Json](), words.strip().casefold()
         for _ in range(MAX_SCANNED // PAGE_SIZE):
-            page = await self._store.list(limit=PAGE_SIZE, cursor=cursor, prefix=prefix)
+            page = await self._page(prefix, status, cursor)
             for info in page.sessions:
                 if not info.id.startswith(_INTERNAL):
                     try:
-                        summary = await self._summary(info)
-                        is_shown = status in ("", summary["status"])
-                        if is_shown and await self._mentions(info, summary, words):
-                            found.append({k: v for k, v in summary.items() if k != "pending"})
+                        row = await self._row(info)
+                        is_shown = status in ("", row["status"])
+                        if is_shown and await self._mentions(info, row, words):
+                            found.append(row)
                     except SessionNotFound:
                         pass  # it was deleted just now
             if (cursor := page.cursor) is None or len(found) >= PAGE_SIZE:
                 break
         return {"sessions": found, "cursor": cursor}
+
+    async def _page(self, prefix: str, status: str, cursor: str | None) -> SessionPage:
+        """Have the index narrow a search by status, if the store has one."""
+        query: Json = {"limit": PAGE_SIZE, "cursor": cursor, "prefix": prefix}
+        stored_as = SessionStatus.RUNNING if status == "forked" else status
+        if stored_as in list(SessionStatus):
+            with suppress(UnsupportedError):
+                return await self._sessions.list(status=stored_as, **query)
+        return await self._sessions.list(**query)
+
+    async def _row(self, info: SessionInfo) -> Json:
+        if info.status is None:  # the store has no index, or the session is damaged
+            return {k: v for k, v in (await self._summary(info)).items() if k != "pending"}
+        is_child = bool(info.metadata.get("parent_thread_id"))
+        status = await self._status(info, info.status, is_child=is_child)
+        return _identity(info) | {"status": status, "title": info.title}
+
+    async def _status(self, info: SessionInfo, status: SessionStatus, *, is_child: bool) -> str:
+        """A fork of an unfinished run is not running until someone resumes it."""
+        if is_child and status is SessionStatus.RUNNING:
+            tail = await self._store.read(info.id, info.entries - 1)
+            if tail and not tail[-1].run:
+                return "forked"
+        return str(status)
 
     async def follow(self, session: str, after: int) -> Json:
         """Return the session's summary, and the steps and runs that changed after an entry."""
@@ -84,19 +109,15 @@ class Reader:
         known: Json | None = self._summaries.get(info.id)
         if known and (known["entries"], known["updated"]) == (info.entries, info.updated):
             return known
-        summary: Json = {"id": info.id, "key": key_of(info.id), "entries": info.entries}
-        summary |= {"created": info.created, "updated": info.updated}
+        summary = _identity(info)
         try:
             session = await self._sessions.get(info.id, follow=False)
         except FormatError as error:
             summary |= {"status": "unreadable", "error": str(error), "title": None}
         else:
-            status, parent = str(session.status), session.parent_thread_id
-            if parent and session.status is SessionStatus.RUNNING:
-                tail = await self._store.read(info.id, info.entries - 1)
-                status = "forked" if tail and not tail[-1].run else status
+            parent = session.parent_thread_id
             summary |= {
-                "status": status,
+                "status": await self._status(info, session.status, is_child=bool(parent)),
                 "title": session.title,
                 "error": session.error,
                 "input_tokens": session.usage.input_tokens,
@@ -116,6 +137,11 @@ class Reader:
             await _extend(timeline := Timeline(), info.id, await self._sessions.entries(info.id))
             known = self._matches.put((info, words), timeline.mentions(words))
         return bool(known)
+
+
+def _identity(info: SessionInfo) -> Json:
+    times = {"created": info.created, "updated": info.updated}
+    return {"id": info.id, "key": key_of(info.id), "entries": info.entries, **times}
 
 
 async def _extend(timeline: Timeline, session: str, entries: Sequence[Entry]) -> None:

@@ -24,6 +24,7 @@ _DECIDED = {"approve": "approved", "deny": "denied", "answer": "answered"}
 _NOTES = {
     "replace": "Transcript replaced",
     "retract": "Input retracted",
+    "withhold": "Refused content withheld",
     "failed": "Error caught",
     "edit": "Session edited",
     "redirect": "Moved to a new thread",
@@ -114,21 +115,36 @@ class Run:
     """When it would have begun, had it never been paused or down."""
     strategy: str = ""
     graph: Mapping[str, Any] = attrs.Factory(dict)
-    nodes: list[str] = attrs.Factory(lambda: [START_NODE])
+    nodes: dict[int, str] = attrs.Factory(lambda: {0: START_NODE})
+    """By the entry at which each was reached."""
     seconds: float = 0.0
-    checkpoint: int | None = None
+    checkpoints: list[int] = attrs.Factory(list)
     changed: int = 0
 
+    @property
+    def checkpoint(self) -> int | None:
+        return self.checkpoints[-1] if self.checkpoints else None
+
+    def visit(self, seq: int, node: str, *, is_checkpoint: bool) -> None:
+        self.nodes[seq] = node
+        if is_checkpoint:
+            self.checkpoints.append(seq)
+
+    def forget_after(self, last: int) -> None:
+        self.nodes = {seq: node for seq, node in self.nodes.items() if seq <= last}
+        self.checkpoints = [seq for seq in self.checkpoints if seq <= last]
+
     def row(self) -> Json:
-        taken = Counter(pairwise(self.nodes))
+        nodes = list(self.nodes.values())
+        taken = Counter(pairwise(nodes))
         return {
             "id": self.id,
             "strategy": self.strategy,
             "seconds": self.seconds,
             "edges": [[a, b, label, taken[a, b]] for a, b, label in self.graph.get("edges", ())],
             "branches": self.graph.get("branches", []),
-            "visits": list(Counter(self.nodes).items()),
-            "last": self.nodes[-1],
+            "visits": list(Counter(nodes).items()),
+            "last": nodes[-1],
         }
 
 
@@ -161,12 +177,12 @@ class Timeline:
         if entry.seq != self.count + 1:  # another request has read it
             return
         self.last, self.created = entry, self.created or entry.time
-        if entry.type == "metadata":
+        if entry.type in ("metadata", "request", "kept"):
             return
         run = self.runs.get(entry.run) or self.runs.setdefault(
             entry.run, Run(entry.run, entry.time)
         )
-        if entry.type == "run.resume":
+        if entry.type in ("run.resume", "rewind"):
             run.origin = entry.time - run.seconds
         if entry.type != "tool.closed":  # which may be written long after
             run.seconds = max(entry.time - run.origin, run.seconds)
@@ -180,8 +196,7 @@ class Timeline:
             case "node":
                 path = Path(entry.path)
                 if path.is_top_level and path.node:
-                    run.nodes.append(path.node)
-                    run.checkpoint = entry.seq if "value" in data else run.checkpoint
+                    run.visit(entry.seq, path.node, is_checkpoint="value" in data)
                 return None
             case "tool.call":
                 self._arguments[data["id"]] = data["arguments"]
@@ -197,6 +212,15 @@ class Timeline:
                 step.read({"parts": [{"type": "text", "text": given}]} if is_text else given)
             case "model" | "model.discarded" | "message":
                 step = self._message(entry, run)
+            case "model.cut":
+                step = self._new(entry, run, "model", "Reply cut short")
+                step.status = "cancelled"
+                step.read({"parts": [{"type": "text", "text": data["text"]}]})
+            case "rewind":
+                self._drop(after=data["to"], by=entry.seq)
+                step = self._new(entry, run, "note", "Rewound")
+                if note := data.get("note"):
+                    step.texts["Told to the model"] = note
             case "run.resume":
                 step = self._new(entry, run, "note", "Resumed")
             case "run.end":
@@ -215,6 +239,21 @@ class Timeline:
                     step.texts["Data"] = as_text(data)
         return step
 
+    def _drop(self, *, after: int, by: int) -> None:
+        """Mark what a rewind has dropped. It stays in view, since it did happen."""
+        for step in self.steps.values():
+            if step.id > after:
+                step.status = "rewound"
+                step.checkpoint = None
+                step.changed = by
+                if step.kind == "end":  # which shows its title in the place of a status
+                    step.kind = "note"
+        self._calls = {id: step for id, step in self._calls.items() if step.id <= after}
+        for run in self.runs.values():
+            if run.changed > after:
+                run.forget_after(after)
+                run.changed = by
+
     def _new(self, entry: Entry, run: Run, kind: str, title: str) -> Step:
         place = entry.seq, run.id, entry.path
         step = Step(*place, kind, title, entry.time, run.seconds, run.checkpoint)
@@ -223,7 +262,8 @@ class Timeline:
     def _message(self, entry: Entry, run: Run) -> Step:
         message = entry.data["message"]
         if entry.type == "message":
-            step = self._new(entry, run, "note", f"Added a message ({message['role']})")
+            speaker = "for the model" if message.get("note") else message["role"]
+            step = self._new(entry, run, "note", f"Added a message ({speaker})")
         else:
             step = self._new(entry, run, "model", message.get("model") or "Model")
             step.status = "discarded" if entry.type == "model.discarded" else ""

@@ -68,8 +68,11 @@ class AgentState:
         self.stored_id = prefix + self.session
 
     async def issue(self) -> str:
-        thread = await self._sessions.get(self.stored_id)
-        last = (await self._sessions.entries(thread.id))[-1]
+        thread = await self._sessions.info(self.stored_id)
+        tail = await self._sessions.store.read(thread.id, thread.entries - 1)
+        if not tail:
+            raise SessionNotFound(f"Session {self.session!r} was deleted just now.")
+        last = tail[-1]
         seal = _digest(self._secret, self._call, last.run, last.seq, last.time)
         return f"{self._secret}.{seal}"
 

@@ -217,7 +217,7 @@ class ServedAgent:
 
     async def _is_waiting(self, session: str) -> bool:
         try:
-            return bool((await self._agent.session(session)).pending)
+            return bool((await self._agent.sessions.info(session)).pending)
         except SessionNotFound:
             return False
 
@@ -227,7 +227,7 @@ class ServedAgent:
         if call.make_deps:
             metadata: Mapping[str, Any] = {}
             with suppress(SessionNotFound):
-                metadata = (await self._agent.session(state.stored_id)).metadata
+                metadata = (await self._agent.sessions.info(state.stored_id)).metadata
             await call.prepare(metadata)
         while True:
             try:

@@ -70,7 +70,7 @@ class MemoryInterceptor(Interceptor):
         if at < len(messages) and messages[at].role is Role.USER and not messages[at].tool_results:
             messages[at] = Message(Role.USER, (text, *messages[at].parts))  # roles still alternate
         else:
-            messages.insert(at, Message.user(text))
+            messages.insert(at, Message.note(text))
         return await proceed(
             request.replace(prompt=attrs.evolve(request.prompt, messages=messages))
         )

@@ -84,7 +84,7 @@ class AgentMemory:
             old = old if old.startswith(_wording.HEADER) else ""
             if text != old:
                 session.replace_messages(
-                    [Message.user(text)] * bool(text) + [*messages[bool(old) :]]
+                    [Message.note(text)] * bool(text) + [*messages[bool(old) :]]
                 )
 
         await session.step("recall", recall)

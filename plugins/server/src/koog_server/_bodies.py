@@ -50,6 +50,10 @@ MESSAGE = record(
     **_DELIVERY,
 )
 RESUME = record({}, decisions=_DECISIONS, **_DELIVERY)
+_TITLE = _maybe("string", "What lists show for the session.")
+UPDATE = record({"metadata": {"type": "object", "properties": {"title": _TITLE}}})
+REWIND = record({"before": TEXT | {"description": "The id of a message of the history."}})
+PRUNE = record({"older_than_days": {"type": "number", "minimum": 0}})
 
 
 def read_json(body: bytes, schema: Mapping[str, Any]) -> dict[str, Any]:

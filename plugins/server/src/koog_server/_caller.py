@@ -48,3 +48,8 @@ def is_session_id(id: str) -> bool:
     thread = len(id.rpartition("~")[2]) + 1 if "~" in id else 0  # a fork's id is longer
     is_short = len(id) - min(thread, 17) <= MAX_ID
     return is_short and id.isprintable() and "/" not in id and bool(id.strip("."))
+
+
+def owns(caller: Caller, stored: str) -> bool:
+    """Whether the caller has a name for this id of the store."""
+    return stored.startswith(caller.prefix) and is_session_id(stored.removeprefix(caller.prefix))

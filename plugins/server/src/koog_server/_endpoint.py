@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Collection, Mapping
 from typing import Any, Unpack
 
 import attrs
@@ -17,6 +17,7 @@ from koog.plugins import checked
 from koog_server._bodies import MESSAGE, read_json
 from koog_server._caller import Caller
 from koog_server._chat import Chat
+from koog_server._conversations import Conversations
 from koog_server._guard import MAX_BODY, Authenticate, Count, Depth, GuardOptions, Names
 from koog_server._listen import Address, Listener, Port
 from koog_server._openapi import describe
@@ -47,6 +48,9 @@ class AgentEndpoint(Service):
         deps: Makes a run's `deps` from its `Caller` and its session's metadata. Plain or async.
         max_runs: The most runs at once. More get 429.
         drain_seconds: How long a shutdown waits for runs to reach a point to resume from.
+        caller_metadata: The keys of a session's metadata that its caller may see, set and filter
+            by. Leave out any that `deps` trusts.
+        show_prompts: Whether a session's requests are served whole, with the system prompt.
         **guard: Who may call, as in `Guard`. The default is this machine only.
     """
 
@@ -57,17 +61,27 @@ class AgentEndpoint(Service):
         deps: MakeDeps | None = None,
         max_runs: Count = 1000,
         drain_seconds: Seconds = 25,
+        caller_metadata: str | Collection[str] = ("title",),
+        show_prompts: bool = False,
         **guard: Unpack[GuardOptions],
     ) -> None:
         runner = Runner(agent, "http", deps=deps, max_runs=max_runs, drain_seconds=drain_seconds)
         self._runner, self._has_token = runner, guard.get("token") is not None
         self._routes = routes = Routes(runner)
         chat = Chat(runner)
+        keys = {caller_metadata} if isinstance(caller_metadata, str) else set(caller_metadata)
+        stored = Conversations(runner, keys=keys, show_prompts=show_prompts)
         table = [
             Route("/", routes.send, methods=["POST"]),
-            Route("/sessions", routes.index),
+            Route("/sessions", stored.index),
+            Route("/sessions/prune", stored.prune, methods=["POST"]),
             Route("/sessions/{session}", routes.read),
-            Route("/sessions/{session}", routes.delete, methods=["DELETE"]),
+            Route("/sessions/{session}", stored.update, methods=["PATCH"]),
+            Route("/sessions/{session}", stored.delete, methods=["DELETE"]),
+            Route("/sessions/{session}/info", stored.info),
+            Route("/sessions/{session}/history", stored.history),
+            Route("/sessions/{session}/requests", stored.requests),
+            Route("/sessions/{session}/rewind", stored.rewind, methods=["POST"]),
             Route("/sessions/{session}/events", routes.events),
             Route("/sessions/{session}/resume", routes.resume, methods=["POST"]),
             Route("/sessions/{session}/cancel", routes.cancel, methods=["POST"]),
@@ -132,6 +146,8 @@ def create(
     max_depth: Depth = MAX_DEPTH,
     max_runs: Count = 1000,
     drain_seconds: Seconds = 25,
+    caller_metadata: str | Collection[str] = ("title",),
+    show_prompts: bool = False,
 ) -> Listener:
     """Make the server for `koog serve`. A function may be named as `"module:attribute"`."""
     make = host.resolve("protocols", deps) if isinstance(deps, str) else deps
@@ -142,6 +158,8 @@ def create(
         deps=make,
         max_runs=max_runs,
         drain_seconds=drain_seconds,
+        caller_metadata=caller_metadata,
+        show_prompts=show_prompts,
         token=token,
         authenticate=authenticate,
         allowed_hosts=allowed_hosts,

@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any
 
-from koog import AIAgent, SessionStatus
-from koog_server._bodies import MESSAGE, RESUME, TEXT, record
+from koog import AIAgent
+from koog_server._bodies import MESSAGE, PRUNE, RESUME, REWIND, TEXT, UPDATE, record
 from koog_server._chat_request import CHAT
-from koog_server._routes import MAX_PAGE
+from koog_server._conversations import MAX_REQUESTS, ORDERS, STATUSES
+from koog_server._query import MAX_PAGE
 
 _OBJECT = {"type": "object"}
 _MAYBE_TEXT = {"type": ["string", "null"]}
@@ -35,19 +36,44 @@ def _parameter(name: str, place: str, schema: Mapping[str, Any] = TEXT) -> dict[
 _PENDING = _array(
     record({"id": TEXT, "tool": TEXT, "arguments": _OBJECT, "kind": TEXT, "prompt": TEXT})
 )
+_USAGE = {"type": "object", "additionalProperties": {"type": "integer"}}
+_MAYBE_TIME = _TIME | {"type": ["number", "null"]}
+_MESSAGES = _array(
+    record({"role": TEXT, "parts": _array(_OBJECT), "id": _MAYBE_TEXT, "time": _MAYBE_TIME})
+)
 _SESSION = record(
     {
         "session": TEXT,
-        "status": {"enum": [status.value for status in SessionStatus]},
+        "status": {"enum": STATUSES},
         "title": _MAYBE_TEXT,
         "output": _MAYBE_TEXT,
         "pending": _PENDING,
-        "usage": {"type": "object", "additionalProperties": {"type": "integer"}},
-        "messages": _array(record({"role": TEXT, "parts": _array(_OBJECT)})),
+        "usage": _USAGE,
+        "messages": _MESSAGES,
     }
 )
-_LISTED = record({"session": TEXT, "created": _TIME, "updated": _TIME})
-_PAGE = record({"sessions": _array(_LISTED), "cursor": _MAYBE_TEXT})
+_INFO = record(
+    {
+        "session": TEXT,
+        "created": _TIME,
+        "updated": _TIME,
+        "status": {"enum": [*STATUSES, None]},
+        "title": _MAYBE_TEXT,
+        "metadata": _OBJECT,
+        "pending": _PENDING,
+        "usage": _USAGE,
+        "moved_to": _MAYBE_TEXT | {"description": "The thread that it was compacted into."},
+    }
+)
+_PAGE = record({"sessions": _array(_INFO), "cursor": _MAYBE_TEXT})
+_HISTORY = record({"messages": _MESSAGES, "before": _MAYBE_TEXT})
+_REQUEST = record(
+    {"number": {"type": "integer"}, "time": _TIME, "model": TEXT, "messages": _MESSAGES},
+    tools=_array(_OBJECT),
+    params=_OBJECT,
+)
+_REQUESTS = record({"requests": _array(_REQUEST), "before": {"type": ["integer", "null"]}})
+_REWOUND = record({"not_undone": _array(record({"id": TEXT, "tool": TEXT, "arguments": _OBJECT}))})
 _UNFINISHED = record({"status": {"enum": ["paused", "running"]}, "session": TEXT}, pending=_PENDING)
 _PROBLEM = record({"code": TEXT, "message": TEXT}) | {"additionalProperties": True}
 _ERROR = record({"error": _PROBLEM}, session=TEXT, status=TEXT, pending=_PENDING)
@@ -72,12 +98,63 @@ def _operation(
     return {"operationId": id, "summary": summary, "responses": responses, **more}
 
 
+def _limit(default: int, most: int = MAX_PAGE) -> dict[str, Any]:
+    size = {"type": "integer", "minimum": 1, "maximum": most, "default": default}
+    return _parameter("limit", "query", size)
+
+
+def _conversation_paths() -> dict[str, Any]:
+    session = {"parameters": [_parameter("session", "path")]}
+    shown = {"200": _json("The session.", _SESSION)}
+    info = {"200": _json("How the session stands.", _INFO)}
+    page = {"200": _json("A page, newest first.", _PAGE)}
+    filters = [
+        _limit(100),
+        _parameter("cursor", "query"),
+        _parameter("order", "query", {"enum": ORDERS, "default": "created"}),
+        _parameter("status", "query", {"enum": STATUSES}),
+        _parameter("where", "query", _array(TEXT | {"description": "KEY=VALUE of the metadata."})),
+    ]
+    history = {"200": _json("The newest messages, the oldest first.", _HISTORY)}
+    by_id = [_limit(50), _parameter("before", "query")]
+    requests = {"200": _json("The newest requests, the oldest first.", _REQUESTS)}
+    by_number = [_limit(20, MAX_REQUESTS), _parameter("before", "query", {"type": "integer"})]
+    rewound = {"200": _json("The dropped calls that have happened all the same.", _REWOUND)}
+    pruned = {"200": _json("The ids of what was erased.", record({"erased": _array(TEXT)}))}
+    deleted = {"204": {"description": "Deleted."}}
+    return {
+        "/sessions": {"get": _operation("listSessions", "List sessions", page, parameters=filters)},
+        "/sessions/prune": {
+            "post": _operation("pruneSessions", "Erase old and idle sessions", pruned, PRUNE)
+        },
+        "/sessions/{session}": {
+            **session,
+            "get": _operation("getSession", "Read a session", shown),
+            "patch": _operation("updateSession", "Merge values into its metadata", info, UPDATE),
+            "delete": _operation("deleteSession", "Erase it, its forks and its threads", deleted),
+        },
+        "/sessions/{session}/info": {
+            **session,
+            "get": _operation("getSessionInfo", "Read it without its messages", info),
+        },
+        "/sessions/{session}/history": {
+            **session,
+            "get": _operation("getHistory", "Read what was said", history, parameters=by_id),
+        },
+        "/sessions/{session}/requests": {
+            **session,
+            "get": _operation("getRequests", "Read what was sent", requests, parameters=by_number),
+        },
+        "/sessions/{session}/rewind": {
+            **session,
+            "post": _operation("rewindSession", "Drop a message and what follows", rewound, REWIND),
+        },
+    }
+
+
 def _paths() -> dict[str, Any]:
     session = {"parameters": [_parameter("session", "path")]}
     shown = {"200": _json("The session.", _SESSION)}
-    size = {"type": "integer", "minimum": 1, "maximum": MAX_PAGE, "default": 100}
-    paging = [_parameter("limit", "query", size), _parameter("cursor", "query")]
-    page = {"200": _json("A page, newest first.", _PAGE)}
     events = {"200": _or_events({"description": _EVENTS, "content": {}})}
     last_event = [_parameter("Last-Event-ID", "header")]
     completion = {"200": _or_events(_json("A chat completion.", _OBJECT))}
@@ -86,14 +163,7 @@ def _paths() -> dict[str, Any]:
     health = {"200": _json("It takes runs.", state), "503": _json("It is shutting down.", state)}
     return {
         "/": {"post": _operation("sendMessage", "Run the agent", _RUN, MESSAGE)},
-        "/sessions": {"get": _operation("listSessions", "List sessions", page, parameters=paging)},
-        "/sessions/{session}": {
-            **session,
-            "get": _operation("getSession", "Read a session", shown),
-            "delete": _operation(
-                "deleteSession", "Delete it", {"204": {"description": "Deleted."}}
-            ),
-        },
+        **_conversation_paths(),
         "/sessions/{session}/events": {
             **session,
             "get": _operation("joinRun", "Follow its last run", events, parameters=last_event),

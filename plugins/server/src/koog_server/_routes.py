@@ -1,4 +1,4 @@
-"""The routes for messages and sessions."""
+"""The routes that start, follow and end runs."""
 
 from __future__ import annotations
 
@@ -14,14 +14,14 @@ import koog.errors as errors
 from koog import Session, SessionStatus, TurnResult
 from koog.run import TurnStarted
 from koog_server._bodies import MESSAGE, RESUME, read_decisions, read_input, read_json
-from koog_server._caller import Caller, is_session_id
+from koog_server._caller import Caller
+from koog_server._query import address
 from koog_server._refusal import Refusal, bad_request
 from koog_server._responses import KEEP_ALIVE, EventStream, Json, frame
 from koog_server._runner import Runner
 from koog_server._served import ServedRun
 from koog_server._views import show_event, show_outcome, show_session
 
-MAX_PAGE = 1000
 _POLL_SECONDS = 1.0
 
 
@@ -56,53 +56,22 @@ class Routes:
     async def resume(self, request: Request) -> Response:
         body = _with_accept(read_json(await request.body(), RESUME), request)
         decisions = read_decisions(body.get("decisions", {}))
-        return await self._start(*_address(request), body, decisions=decisions)
+        return await self._start(*address(request), body, decisions=decisions)
 
     async def events(self, request: Request) -> Response:
-        caller, session = _address(request)
+        caller, session = address(request)
         if run := await self._runner.join(caller, session):
             return EventStream(frames(run, request.headers.get("last-event-id", "")))
         found = await self._agent.session(caller.session(session))
         return EventStream(self._from_journal(caller, session, found))
 
     async def cancel(self, request: Request) -> Response:
-        await self._runner.cancel(*_address(request))
+        await self._runner.cancel(*address(request))
         return await self.read(request)
 
     async def read(self, request: Request) -> Response:
-        caller, session = _address(request)
+        caller, session = address(request)
         return Json(show_session(await self._agent.session(caller.session(session)), caller))
-
-    async def delete(self, request: Request) -> Response:
-        caller, session = _address(request)
-        stored, sessions = caller.session(session), self._agent.sessions
-        thread = await sessions.get(stored)
-        while thread.id != stored and (parent := thread.parent_thread_id):
-            await sessions.delete(thread.id)  # what the conversation was compacted into
-            thread = await sessions.get(parent, follow=False)
-        await sessions.delete(stored)
-        return Response(status_code=204)
-
-    async def index(self, request: Request) -> Response:
-        prefix, query = Caller.of(request).prefix, request.query_params
-        limit, cursor = query.get("limit", "100"), query.get("cursor") or None
-        if not (limit.isdecimal() and 1 <= float(limit) <= MAX_PAGE):
-            raise bad_request(f"limit must be a whole number from 1 to {MAX_PAGE}.")
-        found = list[dict[str, Any]]()
-        while room := int(float(limit)) - len(found):
-            try:
-                page = await self._agent.sessions.list(limit=room, cursor=cursor, prefix=prefix)
-            except errors.StoreError as error:
-                await self._agent.sessions.list(limit=1)  # this raises if the store is at fault
-                raise bad_request("cursor must be that of an earlier page.") from error
-            found += [
-                {"session": id, "created": each.created, "updated": each.updated}
-                for each in page.sessions
-                if is_session_id(id := each.id.removeprefix(prefix))
-            ]
-            if (cursor := page.cursor) is None:
-                break
-        return Json({"sessions": found, "cursor": cursor})
 
     async def _start(
         self, caller: Caller, session: str | None, body: Mapping[str, Any], **options: Any
@@ -133,7 +102,8 @@ class Routes:
                     async for each in frames(run):
                         yield each
                     return
-                found = await self._agent.session(found.id)
+                if (await self._agent.sessions.info(found.id)).status is not found.status:
+                    found = await self._agent.session(found.id)
             except errors.KoogError as error:
                 yield frame(*show_outcome(error, session))
                 return
@@ -172,10 +142,6 @@ def _outcome_of(session: Session) -> TurnResult[Any] | Exception:
         SessionStatus.STOPPED: Refusal(409, "stopped", "The run stopped before it had an answer."),
         SessionStatus.IDLE: Refusal(409, "not_resumable", "The session has no run."),
     }.get(session.status, errors.AgentError())
-
-
-def _address(request: Request) -> tuple[Caller, str]:
-    return Caller.of(request), request.path_params["session"]
 
 
 def _with_accept(body: dict[str, Any], request: Request) -> dict[str, Any]:

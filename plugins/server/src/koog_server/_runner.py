@@ -139,7 +139,7 @@ class Runner:
             await run.cancel()
         else:
             await self._tickets.delete(self._tickets.id_for(stored))
-        if pending := (await self.agent.session(stored)).pending:
+        if pending := (await self.agent.sessions.info(stored)).pending:
             denials = {call.id: Deny("The run was cancelled.") for call in pending}
             (stopped := RunHandle()).stop()
             deps = await self._make_deps(caller, stored)
@@ -206,15 +206,15 @@ class Runner:
     ) -> Any:
         stored = run.caller.session(run.session) if hold else None
         if options is None and hold and hold.ticket and stored:
-            thread = (await agent.session(stored)).id
+            thread = (await agent.sessions.info(stored)).id
             begun = [e.run for e in await agent.sessions.entries(thread) if e.type == "run.start"]
             if begun[-1:] != [hold.ticket.run]:
                 raise errors.SessionError("The session has moved on since the run began.")
         deps, stop = await self._make_deps(run.caller, stored), self._stop if hold else None
         async with agent.stream(session=stored, deps=deps, stop=stop, **options or {}) as stream:
-            if hold and options is not None:
+            if hold and stored and options is not None:
                 fields = run.caller.id, run.session, stream.run_id, run.request_id
-                await hold.issue(Ticket(*fields))
+                await hold.issue(Ticket(*fields), stored)
             if run._on_start:
                 await run._on_start()
             return await run._follow(stream)
@@ -225,7 +225,7 @@ class Runner:
         metadata: Mapping[str, Any] = {}
         if stored is not None:
             with suppress(errors.SessionNotFound):
-                metadata = (await self.agent.session(stored)).metadata
+                metadata = (await self.agent.sessions.info(stored)).metadata
         return await call_hook(self._deps, caller, metadata)
 
     async def _keep(self, run: ServedRun, session: str) -> None:

@@ -37,7 +37,8 @@ class Hold:
     is_settled: bool = False
     """Set this to have the ticket deleted."""
 
-    async def issue(self, ticket: Ticket) -> None:
+    async def issue(self, ticket: Ticket, session: str) -> None:
+        self._held.belong_to(session)
         await self._held.record(_TYPE, attrs.asdict(ticket))
 
 

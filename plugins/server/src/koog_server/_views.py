@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import koog.errors as errors
 import koog.run as events
 from koog import Attachment, Message, Session, ToolCall, ToolResult, TurnEvent, TurnResult
+from koog.journal import SessionInfo, StoredRequest
 from koog.llm import ReasoningDelta, TextDelta
 from koog.prompt import Citation, Text, ToolOutcome
 from koog.tools import to_json
@@ -28,7 +30,7 @@ def show_event(event: TurnEvent) -> tuple[str, View] | None:
         case events.StreamChunkReceived(Citation() as citation):
             return "citation", _show_citation(citation)
         case events.ToolCallPending(call):
-            return "tool_call", _show_call(call)
+            return "tool_call", show_call(call)
         case events.ToolCallResult(_, result):
             return "tool_result", _show_result(result)
         case events.Custom(source, label, data):
@@ -61,7 +63,40 @@ def show_session(session: Session, caller: Caller) -> View:
         "output": session.answer.text if session.answer else None,
         "pending": to_json(session.pending),
         "usage": session.usage.to_json(),
-        "messages": [_show_message(each) for each in session.messages if each.role != "system"],
+        "messages": show_messages(session.messages),
+    }
+
+
+def show_info(info: SessionInfo, caller: Caller, keys: Collection[str]) -> View:
+    """Of the metadata, only `keys` are shown. A store without an index gives no status."""
+    return {
+        "session": info.id.removeprefix(caller.prefix),
+        "created": info.created,
+        "updated": info.updated,
+        "status": info.status and info.status.value,
+        "title": info.title,
+        "metadata": {key: value for key, value in info.metadata.items() if key in keys},
+        "pending": to_json(info.pending),
+        "usage": info.usage.to_json(),
+        "moved_to": info.moved_to and info.moved_to.removeprefix(caller.prefix),
+    }
+
+
+def show_messages(messages: Iterable[Message]) -> list[View]:
+    """Show what people said and saw."""
+    return [_show_message(each) for each in messages if each.role != "system" and not each.is_note]
+
+
+def show_request(number: int, request: StoredRequest, *, whole: bool) -> View:
+    shown = {"number": number, "time": request.time, "model": request.model}
+    messages = request.prompt.messages
+    if not whole:
+        # A message without an id is not the conversation's: an interceptor or a node wrote it.
+        return shown | {"messages": show_messages(each for each in messages if each.id)}
+    return shown | {
+        "messages": [_show_message(each) for each in messages],
+        "tools": to_json(request.tools),
+        "params": to_json(request.prompt.params) | dict(request.provider_params),
     }
 
 
@@ -75,17 +110,18 @@ def _show_message(message: Message) -> View:
         elif isinstance(part, Citation):
             parts.append({"type": "citation", **_show_citation(part)})
         elif isinstance(part, ToolCall):
-            parts.append({"type": "tool_call", **_show_call(part)})
+            parts.append({"type": "tool_call", **show_call(part)})
         elif isinstance(part, ToolResult):
             parts.append({"type": "tool_result", **_show_result(part)})
-    return {"role": message.role.value, "parts": parts}
+    role = "note" if message.is_note else message.role.value
+    return {"role": role, "parts": parts, "id": message.id, "time": message.time}
 
 
 def _show_citation(citation: Citation) -> View:
     return {name: getattr(citation, name) for name in ("url", "title", "quote", "start", "end")}
 
 
-def _show_call(call: ToolCall) -> View:
+def show_call(call: ToolCall) -> View:
     return {"id": call.id, "tool": call.tool, "arguments": to_json(call.arguments)}
 
 

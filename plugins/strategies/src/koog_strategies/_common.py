@@ -96,7 +96,7 @@ class Adviser:
         question: str,
         background: Sequence[Message] = (),
     ) -> T:
-        prompt = Prompt([*background, Message.user(question)])
+        prompt = Prompt([*background, Message.note(question)])
         async with self._within(context) as run:
             response = await request_structured(
                 run, schema, prompt, max_fixes=self.max_fixes, model=self.model, client=self.client

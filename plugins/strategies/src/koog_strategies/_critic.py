@@ -9,6 +9,7 @@ from koog import (
     START_NODE,
     AIAgentStrategy,
     LimitExceeded,
+    Message,
     NodeSession,
     RunContext,
     single_run_strategy,
@@ -93,7 +94,7 @@ def revise_strategy(
         return {"feedback": verdict.feedback}
 
     @replayable
-    def revise(session: NodeSession, reviewed: dict[str, Any]) -> str:
+    def revise(session: NodeSession, reviewed: dict[str, Any]) -> str | Message:
         progress = session.get(key(session))
         if progress["revisions"] >= max_revisions:
             raise LimitExceeded(
@@ -102,9 +103,10 @@ def revise_strategy(
                 limit="revisions",
             )
         session.set(key(session), {**progress, "revisions": progress["revisions"] + 1})
-        return paragraphs(
+        request = paragraphs(
             "A critic rejected that answer.", reviewed["feedback"], "Give the whole answer again."
         )
+        return request if worker else Message.note(request)  # a worker's own nodes expect text
 
     def accepted(reviewed: dict[str, Any]) -> bool:
         return "answer" in reviewed

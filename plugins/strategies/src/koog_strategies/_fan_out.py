@@ -80,7 +80,7 @@ def fan_out_strategy(
             f"Split the work into at most {max_tasks} tasks that can be done at the same time. "
             "Each task is one instruction that is complete in itself. Do not do them yet.",
         )
-        prompt = session.prompt(LLMParams()).append(Message.user(question))
+        prompt = session.prompt(LLMParams()).append(Message.note(question))
         tasks = (await request_structured(session, schema, prompt)).value
         session.set("fan_out.tasks", tasks)
         return [f"Do only this part, and report its result: {task}" for task in tasks]
@@ -91,7 +91,8 @@ def fan_out_strategy(
             f"<part>\n{task}\nResult: {value_text(result)}\n</part>"
             for task, result in zip(session.get("fan_out.tasks"), results, strict=True)
         ]
-        session.append(paragraphs(*parts, "These parts are done. Now give the final answer."))
+        question = paragraphs(*parts, "These parts are done. Now give the final answer.")
+        session.append(Message.note(question))
         return await session.request_llm_no_tools()
 
     return (

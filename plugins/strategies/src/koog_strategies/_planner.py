@@ -131,7 +131,7 @@ def planner_strategy(planner: LLMPlanner | None = None, max_steps: Count = 32) -
             session.emit("plan", to_json(new))
 
     @replayable
-    def next_step(session: NodeSession, _: None) -> str:
+    def next_step(session: NodeSession, _: None) -> Message:
         if (taken := session.get(_TAKEN)) >= max_steps:
             raise LimitExceeded(
                 f"The plan is not done after {max_steps} steps. To allow more, raise max_steps.",
@@ -145,7 +145,7 @@ def planner_strategy(planner: LLMPlanner | None = None, max_steps: Count = 32) -
         instruction = paragraphs(f"The plan:\n{plan}", _instruction(plan, step))
         step.is_completed = True  # the next to read the plan comes after the step
         session.set(_PLAN, plan)
-        return instruction
+        return Message.note(instruction)
 
     @replayable
     def check(session: NodeSession, reply: Message) -> Message | str:

@@ -1,6 +1,14 @@
 """ReAct: think, then act."""
 
-from koog import FINISH_NODE, START_NODE, AIAgentStrategy, EdgeCondition, NodeKind, NodeSession
+from koog import (
+    FINISH_NODE,
+    START_NODE,
+    AIAgentStrategy,
+    EdgeCondition,
+    Message,
+    NodeKind,
+    NodeSession,
+)
 from koog.graph import replayable
 from koog.plugins import checked
 from koog_strategies._common import Count, check_text, list_tools, paragraphs, take_input
@@ -36,9 +44,11 @@ def react_strategy(
         rounds = session.get(_ROUNDS)
         session.set(_ROUNDS, rounds + 1)
         if rounds % reasoning_interval == 0:
-            session.append(paragraphs(reasoning_prompt, "" if rounds else list_tools(session)))
+            question = paragraphs(reasoning_prompt, "" if rounds else list_tools(session))
+            session.append(Message.note(question))
             await session.request_llm_no_tools()
-            session.append(_ACT)  # several providers refuse a request that ends with a reply
+            # Several providers refuse a request that ends with a reply.
+            session.append(Message.note(_ACT))
 
     return (
         AIAgentStrategy("react", max_steps)

@@ -86,13 +86,22 @@ class Attempt:
 
     async def _work(self) -> Entry | None:
         store, session, ticket = self._store, self._job.session, self._job.ticket
-        entry = _outcomes.find(await store.read(session), ticket) if self._number > 1 else None
+        since = await self._count_entries()
+        entry = await _outcomes.look_up(store, session, ticket) if self._number > 1 else None
         if entry is None:
             if (outcome := await self._when_free(self._perform)) is None:
-                return _outcomes.find(await store.read(session), ticket)
-            entry = await self._when_free(lambda: _outcomes.record(store, session, ticket, outcome))
+                return await _outcomes.look_up(store, session, ticket)
+            entry = await self._when_free(
+                lambda: _outcomes.record(store, session, ticket, outcome, since)
+            )
         await _requests.discard(store, ticket)
         return entry
+
+    async def _count_entries(self) -> int:
+        try:
+            return (await self._agent.sessions.info(self._job.session, follow=False)).entries
+        except (SessionNotFound, FormatError):  # the run itself reports a damaged session
+            return 0
 
     async def _perform(self) -> _outcomes.Outcome | None:
         if (request := await _requests.get(self._store, self._job.ticket)) is None:
@@ -117,7 +126,7 @@ class Attempt:
         if self._deps is None:
             return None
         try:
-            stored = (await self._agent.session(self._job.session)).metadata
+            stored = (await self._agent.sessions.info(self._job.session)).metadata
         except SessionNotFound:
             stored = {}
         deps = await asyncio.to_thread(self._deps, {**stored, **new})

@@ -178,7 +178,7 @@ class Fleet:
     ) -> FleetRun:
         """Decide on a paused run's calls, or go on with a run that failed or was cancelled."""
         stored = {id: _requests.dump_decision(each) for id, each in (decisions or {}).items()}
-        await self.sessions.entries(session)
+        await self.sessions.info(session, follow=False)
         return await self._start(session, {"decisions": stored}, 0)
 
     async def get(self, session: str) -> FleetRun:
@@ -211,7 +211,7 @@ class Fleet:
     async def _start(self, session: str, request: Request, delay: float) -> FleetRun:
         workflow, ticket = self._workflow_id(session), uuid.uuid4().hex
         job = Job(ticket, session, self._attempts, self._heartbeat)
-        await _requests.put(self._store, ticket, request)
+        await _requests.put(self._store, ticket, session, request)
         for pause in (0.05, 0.2, 0.5, 1.0):
             if handle := await self._enqueue(workflow, job, delay):
                 return FleetRun(handle, self._store, session, ticket)

@@ -35,11 +35,15 @@ def find(entries: Sequence[Entry], ticket: str) -> Entry | None:
     return next((e for e in entries if e.type == _TYPE and e.data["ticket"] == ticket), None)
 
 
-async def record(store: Store, session: str, ticket: str, outcome: Outcome) -> Entry:
-    """Store the outcome, unless an earlier attempt has stored one, and return its entry."""
-    sessions = Sessions(store)
-    async with sessions.hold(session) as held:
-        earlier = find(await sessions.records(session, _TYPE), ticket)
+async def look_up(store: Store, session: str, ticket: str) -> Entry | None:
+    """Search all of a session's outcomes, which only a repeated attempt needs to."""
+    return find(await Sessions(store).records(session, _TYPE), ticket)
+
+
+async def record(store: Store, session: str, ticket: str, outcome: Outcome, since: int) -> Entry:
+    """Store the outcome, unless another attempt has stored one after the entry `since`."""
+    async with Sessions(store).hold(session) as held:
+        earlier = find(await store.read(session, since), ticket)
         return earlier or await held.record(_TYPE, {"ticket": ticket, **outcome})
 
 

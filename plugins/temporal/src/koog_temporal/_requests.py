@@ -21,8 +21,10 @@ _PREFIX = "koog:temporal-request/"
 _TYPE = "temporal:request"
 
 
-async def put(store: Store, ticket: str, request: Request) -> None:
-    await Sessions(store).record(_PREFIX + ticket, _TYPE, request)
+async def put(store: Store, ticket: str, session: str, request: Request) -> None:
+    async with Sessions(store).hold(_PREFIX + ticket) as held:
+        held.belong_to(session)
+        await held.record(_TYPE, request)
 
 
 async def get(store: Store, ticket: str) -> Request | None:

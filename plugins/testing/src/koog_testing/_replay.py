@@ -87,18 +87,28 @@ async def replay(
     stage, results = agent.replace(store=MemoryStore()), []
     script = scenes(entries)
     last_run = next((scene for scene in reversed(script) if scene.input is not None), None)
-    for number, scene in enumerate(script, 1):
+    updates: dict[str, Any] = {}
+    number = 0
+    for scene in script:
+        if not scene.entries[0].run:
+            # It may have come while a run was paused, when the session takes no edit.
+            updates |= scene.metadata()
+            updates.pop("parent_thread_id", None)
+            continue
+        number += 1
         then = await (await sessions_until(entries, scene)).get("then", follow=False)
         if scene.input is None:
             async with stage.edit(id) as edit:
                 edit.replace_messages(then.messages)
                 edit.set_metadata(then.metadata)
+            updates = {}
             continue
         prompter = _Prompter(scene, tools == "run")
         actor = stage.replace(interceptors=[*agent.interceptors, prompter])
         options = {"session": id, "deps": deps, "output": output if scene is last_run else None}
         before = await stage.sessions.store.read(id)
-        result, halt = await _act(actor, scene, options)
+        result, halt = await _act(actor, scene, updates | scene.metadata(), options)
+        updates = {}
         old, new = scene.story(), Scene(await stage.sessions.store.read(id, len(before))).story()
         if tools == "recorded":  # what happened inside a tool, or before it, did not happen now
             old, new = ({p: t for p, t in s.items() if not _is_within_call(p)} for s in (old, new))
@@ -118,13 +128,13 @@ def _is_within_call(place: str) -> bool:
 
 
 async def _act(
-    agent: AIAgent, scene: Scene, options: dict[str, Any]
+    agent: AIAgent, scene: Scene, metadata: dict[str, Any], options: dict[str, Any]
 ) -> tuple[TurnResult[Any] | None, str]:
     """Return the run's result, or why it has none."""
     recorded = scene.decisions()
     turn: dict[str, Any] = {
         "input": scene.input,
-        "metadata": scene.metadata(),
+        "metadata": metadata,
         "discard_pending": True,
     }
     while True:

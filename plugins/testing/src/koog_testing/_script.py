@@ -2,7 +2,7 @@
 
 import difflib
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import attrs
@@ -70,12 +70,26 @@ class Scene:
         return told
 
 
-def scenes(entries: Iterable[Entry]) -> list[Scene]:
+def scenes(entries: Sequence[Entry]) -> list[Scene]:
     """Group a journal by run. What an edit did is of interest only if it changed something."""
-    by_run: dict[str, Scene] = {}
-    for entry in entries:
-        by_run.setdefault(entry.run, Scene()).entries.append(entry)
+    by_run: dict[str | int, Scene] = {}
+    for entry in _not_rewound(entries):
+        # An entry outside any run, such as an update of the metadata, stands alone.
+        by_run.setdefault(entry.run or entry.seq, Scene()).entries.append(entry)
     return [s for s in by_run.values() if s.of_type("run.start", "message", "replace", "metadata")]
+
+
+def _not_rewound(entries: Sequence[Entry]) -> list[Entry]:
+    kept = []
+    kept_up_to = len(entries)
+    for entry in reversed(entries):
+        if entry.seq <= kept_up_to:
+            kept.append(entry)
+            if entry.type == "rewind":
+                kept_up_to = entry.data["to"]
+        elif entry.type == "metadata" and not entry.path:  # it outlasts a rewind of its run
+            kept.append(attrs.evolve(entry, run=""))
+    return kept[::-1]
 
 
 async def sessions_until(entries: Sequence[Entry], scene: Scene) -> Sessions:

@@ -1,0 +1,157 @@
+"""The subcommands of `koog sessions` that change and remove conversations."""
+
+import re
+import sys
+from collections.abc import Sequence
+from datetime import timedelta
+
+import click
+
+from koog import AIAgent, ConfigError, LLMClient, LLModel, Message, Prompt
+from koog.errors import SessionNotFound
+from koog.journal import Sessions
+from koog.tools import ToolDescriptor, to_json
+from koog_cli._display import show_call
+from koog_cli._finding import parse_metadata, print_info
+from koog_cli._on_store import on_store
+from koog_cli._terminal import json_option, note, print_json, visible
+
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+@click.command("update")
+@click.argument("session")
+@click.argument("pairs", metavar="KEY=VALUE...", nargs=-1, required=True)
+@json_option
+@on_store
+async def _update(stored: Sessions, session: str, pairs: tuple[str, ...], as_json: bool) -> None:
+    """Merge values into a session's metadata. title=TEXT renames it."""
+    metadata = parse_metadata(pairs)
+    if not isinstance(metadata.get("title", ""), str):  # title=2026 is meant as text
+        metadata["title"] = dict(pair.split("=", 1) for pair in pairs)["title"]
+    await stored.update(session, metadata)
+    print_info(await stored.info(session), as_json=as_json)
+
+
+class _NoModel(LLMClient):
+    """A rewind asks no model, so it needs no provider and no key."""
+
+    async def execute(
+        self, prompt: Prompt, model: LLModel, tools: Sequence[ToolDescriptor] = ()
+    ) -> Message:
+        raise ConfigError("This agent only rewinds, and has no model.")
+
+
+@click.command("rewind")
+@click.argument("session")
+@click.option("--before", required=True, metavar="MESSAGE", help="An id that history printed.")
+@json_option
+@on_store
+async def _rewind(stored: Sessions, session: str, before: str, as_json: bool) -> None:
+    """Drop a message and all that came after it.
+
+    After dropping a reply, koog resume gets another. After dropping an input, koog run sends one.
+    """
+    async with AIAgent(_NoModel(), model="none:none", store=stored.store) as agent:
+        lasting = await agent.rewind(session, before=before)
+    if as_json:
+        calls = [{"id": c.id, "tool": c.tool, "arguments": to_json(c.arguments)} for c in lasting]
+        print_json({"session": session, "before": before, "not_undone": calls})
+        return
+    click.echo(visible(f"Dropped message {before} of {session}, and all that came after it."))
+    if lasting:
+        click.echo("These calls have happened, and were not undone:")
+    for call in lasting:
+        click.echo(f"  {visible(show_call(call.tool, call.arguments))}")
+
+
+@click.command("erase")
+@click.argument("ids", metavar="SESSION...", nargs=-1, required=True)
+@json_option
+@on_store
+async def _erase(stored: Sessions, ids: tuple[str, ...], as_json: bool) -> None:
+    """Erase sessions for good, with their forks, threads and plugins' records."""
+    erased: list[str] = []
+    missing = []
+    try:
+        for id in ids:
+            erased += await stored.erase(id)
+            if id not in erased:
+                missing.append(id)
+    finally:  # what went before a busy session is gone all the same
+        _print_erased(erased, as_json=as_json)
+    if missing:
+        names = ", ".join(map(repr, missing))
+        raise SessionNotFound(f"The store has no session {names}. Check the id and the store.")
+
+
+def _read_age(_context: click.Context, _option: click.Parameter, text: str) -> timedelta:
+    found = re.fullmatch(r"([0-9]{1,6}) ?([smhdw])", text.strip())
+    if found is None:
+        raise click.BadParameter("Give a whole number and s, m (minutes), h, d or w, such as 90d.")
+    return timedelta(**{_UNITS[found[2]]: int(found[1])})
+
+
+@click.command("prune")
+@click.option(
+    "--older-than", required=True, metavar="AGE", callback=_read_age, help="Such as 90d or 12h."
+)
+@json_option
+@on_store
+async def _prune(stored: Sessions, older_than: timedelta, as_json: bool) -> None:
+    """Erase the sessions that have not changed for this long.
+
+    One that runs or waits stays, and so does one with a fork that is newer, runs or waits.
+    """
+    _print_erased(await stored.prune(older_than=older_than), as_json=as_json)
+
+
+def _print_erased(ids: list[str], *, as_json: bool) -> None:
+    if as_json:
+        print_json({"erased": ids})
+        return
+    for id in ids:
+        click.echo(visible(id))
+    note(f"Erased {_count(len(ids))}.")
+
+
+@click.command("reindex")
+@json_option
+@on_store
+async def _reindex(stored: Sessions, as_json: bool) -> None:
+    """Make the index and the snapshots anew. Run it once after upgrading a large store."""
+    progress = _Progress()
+    try:
+        await stored.reindex(progress=progress.show)
+    finally:
+        progress.end()
+    if as_json:
+        print_json({"indexed": progress.done})
+    else:
+        click.echo(f"Indexed {_count(progress.done)}.")
+
+
+class _Progress:
+    """A terminal gets one line that counts up, and a log gets a line for each tenth."""
+
+    def __init__(self) -> None:
+        self.done = 0
+        self._is_live = sys.stderr.isatty()
+
+    def show(self, done: int, total: int) -> None:
+        steps = 1000 if self._is_live else 10
+        if done * steps // total > self.done * steps // total:
+            line = f"Indexing: {done:,} of {total:,} ({done * 100 // total}%)"
+            click.echo(f"\r{line}" if self._is_live else line, err=True, nl=not self._is_live)
+        self.done = done
+
+    def end(self) -> None:
+        if self._is_live and self.done:
+            click.echo(err=True)
+
+
+def _count(sessions: int) -> str:
+    return "1 session" if sessions == 1 else f"{sessions:,} sessions"
+
+
+COMMANDS = [_update, _rewind, _erase, _prune, _reindex]
