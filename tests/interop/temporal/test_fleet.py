@@ -346,4 +346,5 @@ async def test_erasing_a_session_takes_the_request_that_waits_for_it(rig):
     assert len(await rig.stored()) == 1
     await rig.fleet.sessions.erase("s")
     assert await rig.stored() == []
-    await run.cancel()
+    async with rig.worker(MockClient([])):
+        await asyncio.wait_for(run.cancel(), 60)

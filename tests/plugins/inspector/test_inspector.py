@@ -297,7 +297,8 @@ async def test_rewound_steps_are_marked_in_a_page_that_is_already_open():
 async def test_a_reply_that_was_cut_short_shows_its_text():
     agent = AIAgent(MockClient([]), model="mock:m")
     start = "run.start", {"model": "mock:m", "input": "hi", "strategy": "s"}
-    await write(agent.sessions.store, "s", start, ("model.cut", {"text": "Hel"}), ("withhold", {}))
+    entries = [start, ("model.cut", {"text": "Hel"}), ("withhold", {})]
+    await write(agent.sessions.store, "s", *[(type, 1.0, data) for type, data in entries])
     _, cut, withheld = (await get(page(Inspector(agent)), "session", key="s"))["steps"]
     assert (cut["preview"], cut["status"]) == ("Hel", "cancelled")
     assert withheld["title"] == "Refused content withheld"

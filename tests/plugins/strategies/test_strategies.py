@@ -347,7 +347,7 @@ async def test_a_strategys_own_prompts_do_not_pass_for_the_users(strategy):
         "react": ["A thought.", "Done."],
         "planner": ["1. Do it", "Done."],
         "fan_out": ["1. Do it", "A part.", "Done."],
-        "revise": ["A draft.", "No", "Done.", "Yes"],
+        "revise": ["A draft.", "INCORRECT: too short", "Done.", "Verdict: correct"],
     }
     agent = AIAgent(MockClient(scripts[strategy]), model=M, strategy=strategy)
     assert await agent.run("The task.", session="s") == "Done."

@@ -7,7 +7,7 @@ from datetime import timedelta
 
 import click
 
-from koog import AIAgent, ConfigError, LLMClient, LLModel, Message, Prompt
+from koog import AIAgent, ConfigError, LLMClient, LLModel, LLMProvider, Message, Prompt
 from koog.errors import SessionNotFound
 from koog.journal import Sessions
 from koog.tools import ToolDescriptor, to_json
@@ -35,6 +35,8 @@ async def _update(stored: Sessions, session: str, pairs: tuple[str, ...], as_jso
 
 class _NoModel(LLMClient):
     """A rewind asks no model, so it needs no provider and no key."""
+
+    provider = LLMProvider("none", "None")
 
     async def execute(
         self, prompt: Prompt, model: LLModel, tools: Sequence[ToolDescriptor] = ()
@@ -75,7 +77,11 @@ async def _erase(stored: Sessions, ids: tuple[str, ...], as_json: bool) -> None:
     missing = []
     try:
         for id in ids:
+            # `erase` names conversations only, and not the records that go with them.
+            is_record = id.startswith("koog:") and await stored.store.read(id)
             erased += await stored.erase(id)
+            if is_record:
+                erased.append(id)
             if id not in erased:
                 missing.append(id)
     finally:  # what went before a busy session is gone all the same

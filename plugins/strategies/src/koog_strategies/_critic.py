@@ -75,6 +75,7 @@ def revise_strategy(
         accept_last: Return the last answer instead of raising, although it was rejected.
     """
     judge = critic or LLMCritic()
+    writer = worker or single_run_strategy()
 
     def key(session: NodeSession) -> str:
         return f"revise{session.path.parent}"  # the worker may be a revise loop too
@@ -106,7 +107,8 @@ def revise_strategy(
         request = paragraphs(
             "A critic rejected that answer.", reviewed["feedback"], "Give the whole answer again."
         )
-        return request if worker else Message.note(request)  # a worker's own nodes expect text
+        # A worker of the user's may have nodes that expect text.
+        return Message.note(request) if writer.name == single_run_strategy().name else request
 
     def accepted(reviewed: dict[str, Any]) -> bool:
         return "answer" in reviewed
@@ -114,7 +116,7 @@ def revise_strategy(
     return (
         AIAgentStrategy("revise", 3 * max_revisions + 4)
         .node("begin", begin)
-        .subgraph("work", worker or single_run_strategy())
+        .subgraph("work", writer)
         .node("review", review)
         .node("revise", revise)
         .edge(START_NODE, "begin")
