@@ -164,6 +164,15 @@ def bench(session):
 
 
 @nox.session
+def bench_conversations(session):
+    """Measure old conversations and large stores, and a turn beside LangGraph's."""
+    ours = [f"--editable=./{member}" for member in ("kernel", "plugins/sqlite", "plugins/postgres")]
+    session.install(*ours, "pytest", "langgraph==1.3.6", "langgraph-checkpoint-sqlite")
+    script = "tests/benchmarks/conversations.py"
+    session.run("python", script, *session.posargs, env={"PYTHONPATH": "tests"})
+
+
+@nox.session
 def constraints(session):
     """Pin the newest versions in constraints.txt."""
     session.install("uv")

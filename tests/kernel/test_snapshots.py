@@ -58,7 +58,7 @@ class User:
         roll = self.dice.random()
         if roll < 0.12:
             raise errors.RequestRejected("refused", status=400)
-        parts = ["Some words of an answer. " * 9]
+        parts = ["word " * 2000 if request.messages[-1].text == "at length" else "Brief."]
         if roll < 0.45:
             parts = [ToolCall(f"c{self.dice.randrange(9)}", self.dice.choice(["go", "pay"]), {})]
         return Message("assistant", parts, usage=Usage(self.dice.randrange(20_000), 1))
@@ -74,7 +74,9 @@ class User:
         await self.agent.resume(self.session, decisions={call.id: True for call in pending})
 
     async def cancel(self):
-        async with self.agent.stream("hi", session=self.session, discard_pending=True) as run:
+        async with self.agent.stream(
+            "at length", session=self.session, discard_pending=True
+        ) as run:
             async for _ in run.text():
                 break
 
@@ -121,6 +123,10 @@ async def test_a_snapshot_and_its_tail_equal_the_whole_journal():
             for id in ids[:2]:
                 quick, whole = await Log.read(user.store, id), await Log.read(plain, id)
                 assert picture(quick.state) == picture(whole.state), f"seed {seed}"
+                if remembered := user.agent._wiring.recent._logs.get(id):
+                    warm = await Log.read(user.store, id, remembered)
+                    assert picture(warm.state) == picture(whole.state), f"seed {seed}"
+                    assert warm.tail == whole.tail[warm.tail_start :]
                 from_snapshots += quick.tail_start > 0
                 met.update(entry.type for entry in journals[id])
             for id in ids[:1]:
@@ -165,3 +171,12 @@ async def test_a_damaged_snapshot_is_made_again(make, damage):
         "Hello."
     ]
     assert (await Log.read(agent.sessions.store, "s")).tail_start > 0
+
+
+async def test_an_agent_sees_what_others_did_since_its_last_turn(make):
+    store = MemoryStore()
+    one, other = (make(lambda request: str(len(request.messages)), store=store) for _ in range(2))
+    answers = [await agent.run("hi", session="s") for agent in (one, one, other, one, one)]
+    assert answers == ["1", "3", "5", "7", "9"]
+    await other.sessions.delete("s")
+    assert await one.run("hi", session="s") == "1"

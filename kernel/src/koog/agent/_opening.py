@@ -8,6 +8,7 @@ from koog.journal._changes import Redirected
 from koog.journal._ids import new_id, next_thread
 from koog.journal._journal import Journal
 from koog.journal._marks import REQUESTS, of_request, request_ids_in
+from koog.journal._recent import RecentLogs
 from koog.journal._state import State
 from koog.run import EventScope, SessionRedirect
 from koog.run._emitter import Emitter
@@ -16,10 +17,11 @@ from koog.run._emitter import Emitter
 class Opening:
     """Holds whichever journal is claimed so far. Call `close` whatever happens."""
 
-    def __init__(self, store: Store, session: str | None) -> None:
+    def __init__(self, store: Store, session: str | None, recent: RecentLogs | None = None) -> None:
         self._store = store
+        self._recent = recent
         self._is_named = session is not None
-        self.journal = Journal(store, new_id() if session is None else session)
+        self.journal = Journal(store, new_id() if session is None else session, recent)
 
     async def open(self, emitter: Emitter, request_id: str | None = None) -> None:
         """Claim the session, or the thread that it was compacted into.
@@ -37,7 +39,7 @@ class Opening:
                 if left is not first:
                     await _record_shortcut(first, left)
                     await left.close()
-                self.journal = Journal(self._store, next_thread(target, seen))
+                self.journal = Journal(self._store, next_thread(target, seen), self._recent)
                 await self.journal.open()
                 emitter.emit(_redirect(left.state, self.journal.state))
         finally:

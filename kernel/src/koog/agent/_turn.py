@@ -54,7 +54,7 @@ class Turn:
         self._output = output
         self._options = options
         self._metadata = to_json(options.get("metadata") or {})
-        self._opening = Opening(wiring.store, options.get("session"))
+        self._opening = Opening(wiring.store, options.get("session"), wiring.recent)
         self._phase = Phase.NEW
         if self._input is not None and wiring.graph.direct:
             if not pair_calls([as_message(self._input)]):

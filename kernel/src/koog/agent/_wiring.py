@@ -14,6 +14,7 @@ from koog.errors import ConfigError
 from koog.graph import StructuredSchema
 from koog.graph._compiled import Graph
 from koog.journal import Store
+from koog.journal._recent import RecentLogs
 from koog.llm import LLMClient, LLModel, resolve_model
 from koog.plugins import PluginHost
 from koog.prompt import LLMParams, Message
@@ -70,6 +71,7 @@ class Wiring:
     interceptors: tuple[NamedInterceptor, ...]
     observers: tuple[Observer, ...]
     keep_requests: bool
+    recent: RecentLogs = attrs.Factory(RecentLogs)
 
     def bare_setup(self) -> Setup:
         """The setup without what must be asked for: tool sources and the system prompt."""

@@ -17,6 +17,7 @@ from koog.journal._inbox import updates_in
 from koog.journal._index import IndexUpdate
 from koog.journal._log import Log, index_of
 from koog.journal._path import ROOT, Path
+from koog.journal._recent import RecentLogs
 from koog.journal._session import Charge
 from koog.journal._spending import charge_of
 from koog.journal._status import SessionStatus
@@ -32,7 +33,7 @@ _NEWS = (changes.RunStarted, changes.RunResumed, changes.MetadataSet, changes.To
 class Journal:
     """Call `close` whatever happens. Without `open`, it is a new session that only memory holds."""
 
-    def __init__(self, store: Store, session: str) -> None:
+    def __init__(self, store: Store, session: str, recent: RecentLogs | None = None) -> None:
         self.writer = Writer(store, session, self._take_index_update)
         self.past = Log(store, session)
         """The entries that the session was opened with."""
@@ -40,6 +41,9 @@ class Journal:
         self._index = index_of(store)
         self._recorded: list[TypedEntry] = []
         self._due = IndexUpdate()
+        self._recent = recent
+        self._new_snapshot: str | None = None
+        self._is_closed = False
         self._has_news = True
         self._past_charges: list[Charge] | None = None
 
@@ -50,7 +54,8 @@ class Journal:
     async def open(self) -> None:
         """Claim the session, and read it."""
         await self.writer.claim()
-        self.past = await Log.read(self.writer.store, self.session)
+        known = self._recent.take(self.session) if self._recent else None
+        self.past = await Log.read(self.writer.store, self.session, known)
         self.state = self.past.state
 
     def record(
@@ -58,6 +63,8 @@ class Journal:
     ) -> TypedEntry:
         """Apply a change now. It is stored with the writer's next flush."""
         with self.writer.lock:
+            if self._is_closed:  # a plain tool's thread outlives a run that is cancelled
+                raise StoreError("The run is over; nothing more is stored.")
             entry = self._next_entry(change, run, path, thread)
             self.state.apply(entry)
             self._add(entry)
@@ -99,6 +106,7 @@ class Journal:
         """Have the next write store the present state. Call this only between runs."""
         if self._index and not self._recorded:
             self._due = await self.past.new_snapshot(self.state) or self._due
+            self._new_snapshot = self._due.snapshot
 
     async def take_updates(self) -> None:
         """Record the metadata that was sent to the inbox while the session was claimed."""
@@ -122,6 +130,11 @@ class Journal:
         await self.writer.flush()
         with suppress(StoreError):  # then they stay in the inbox, where readers see them too
             await self.take_updates()
+        with self.writer.lock:
+            self._is_closed = True
+        await self.writer.flush()
+        if self._recent and self._recorded:
+            self._recent.put(self.past.continued(self.state, self._recorded, self._new_snapshot))
 
     def _next_entry(self, change: Change, run: str, path: Path, thread: str) -> TypedEntry:
         return TypedEntry(self.state.seq + 1, run, path, thread, round(time.time(), 6), change)

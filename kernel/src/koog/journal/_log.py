@@ -61,11 +61,16 @@ class Log:
         self._snapshot: str | None = None
 
     @classmethod
-    async def read(cls, store: Store, session: str) -> Log:
-        """Read a session from its snapshot if that is usable, and else whole."""
+    async def read(cls, store: Store, session: str, known: Log | None = None) -> Log:
+        """Read a session from its snapshot if that is usable, and else whole.
+
+        `known` is how the session was a while ago. It is returned if nothing has changed since.
+        """
         log = cls(store, check_session_id(session))
         index = index_of(store)
         snapshot = await index.snapshot(session) if index else None
+        if known and known._snapshot == snapshot and await known._is_up_to_date():
+            return known
         if snapshot and await log._start_from(snapshot):
             return log
         return await cls.of(store, session, await store.read(session))
@@ -103,14 +108,30 @@ class Log:
         if any(isinstance(each.change, Rewound) and each.change.to < start for each in tail):
             return False
         await off_loop_if_long(tail, lambda: fold(state, tail))
-        run = state.current
-        if run and run.first_seq <= start and run.status is not SessionStatus.COMPLETED:
-            return False  # the run that the snapshot was taken for never started
         self.state = state
         self.tail = tail
         self.tail_start = start
         self._snapshot = snapshot
-        return True
+        return self._has_unfinished_run_whole()
+
+    def _has_unfinished_run_whole(self) -> bool:
+        """It has not if the run that the snapshot was taken for was refused before it started."""
+        run = self.state.current
+        return not run or run.first_seq > self.tail_start or run.status is SessionStatus.COMPLETED
+
+    async def _is_up_to_date(self) -> bool:
+        stored = await self.store.read(self.session, self.state.seq - 1)
+        is_same = [each.time for each in stored] == [self.state.time]
+        return is_same and self._has_unfinished_run_whole()
+
+    def continued(self, state: State, entries: Sequence[TypedEntry], snapshot: str | None) -> Log:
+        """Return the log after more entries, and perhaps a snapshot from just before them."""
+        log = Log(self.store, self.session)
+        log.state = state
+        log.tail = list(entries) if snapshot else [*self.tail, *entries]
+        log.tail_start = state.seq - len(log.tail)
+        log._snapshot = snapshot or self._snapshot
+        return log
 
     async def whole(self) -> Log:
         """Return the same session with every entry in its tail."""

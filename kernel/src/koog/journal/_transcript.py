@@ -105,6 +105,7 @@ class Transcript:
         self._measured_count = 0
         self._request: list[Message] = []
         self._requested = 0
+        self._max_output = 0
         self._unanswered: list[Message] = []
         self._exchange: _Exchange | None = None
 
@@ -216,6 +217,9 @@ class Transcript:
 
     def for_request(self, max_output: int) -> list[Message]:
         """Return the messages paired, and with oversized results cut. Only new ones cost work."""
+        if max_output != self._max_output:  # another agent has taken over
+            self._max_output = max_output
+            self._forget_request()
         for message in pair_calls(self.messages[self._requested :]):
             self._request.append(cut_result(message, max_output))
         self._requested = len(self.messages)

@@ -109,7 +109,6 @@ class Writer:
         try:
             if not self._failure:
                 await last_work()
-                await self.flush()
         finally:
             self._failure = self._failure or StoreError("The run is over; nothing more is stored.")
             try:

@@ -9,7 +9,7 @@ def _table(own: str, others: dict[str, str]) -> dict[str, str]:
 
 DISTRIBUTIONS = {
     "clients": _table(
-        "openai anthropic google ollama deepseek mistral openrouter alibaba local",
+        "openai anthropic google ollama deepseek mistral openrouter alibaba local bedrock vertex",
         {"openai": "azure", "mistral": "mistralai"},
     ),
     "tools": _table("files shell chat mcp a2a rag memory", {"strategies": "agent"}),

@@ -228,6 +228,8 @@ def given(value: Any, words: str) -> str:
     if isinstance(value, str):
         is_shown = words.startswith("one of") or not value.strip()
         return shorten(repr(value), 60) if is_shown else "text"
+    if type(value) is int and abs(value) > 10**9 and words.startswith("text"):
+        return "a number"  # a key that was left without its quotes
     if isinstance(value, int | float | None) or (isinstance(value, _LISTS) and not value):
         return repr(value)
     if isinstance(value, _LISTS):
