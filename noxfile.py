@@ -54,7 +54,7 @@ def install_everything(session, *groups, options=PINNED):
 @nox.session
 def demo(session):
     """Let the embedded model read a file through a tool. The first run downloads 3.4 GB."""
-    plugins = "cli", "files", "local", "openai", "provider"
+    plugins = "cli", "files", "local", "openai"
     needed = ["kernel", *[f"plugins/{name}" for name in plugins]]
     session.install(*PINNED, *[f"--editable=./{member}" for member in needed])
     note = f"The door code is {secrets.randbelow(90_000) + 10_000}."

@@ -158,9 +158,8 @@ async def beside_langgraph(folder):
         turns = [their_turn, lambda: talk(agent, "s", 1)]
         await compare("CPU of turn 1,000 over LangGraph's", cpu_ms, turns, 7)
     theirs, ours = (Path(folder, f"{who}.db").stat().st_size / 1e6 for who in ("theirs", "ours"))
-    print(
-        f"| Stored bytes over LangGraph's | {ours / theirs:.3f} ({ours:.1f} MB over {theirs:.1f} MB) |"
-    )
+    sizes = f"{ours:.1f} MB over {theirs:.1f} MB"
+    print(f"| Stored bytes over LangGraph's | {ours / theirs:.3f} ({sizes}) |")
 
 
 async def main():

@@ -11,11 +11,9 @@ import pytest
 
 PLUGINS = sorted(Path(__file__).parents[2].glob("plugins/*/"))
 BUILT_ON = {
-    **dict.fromkeys(["openai", "anthropic", "google", "ollama"], "koog-provider"),
-    **dict.fromkeys(["deepseek", "mistral", "openrouter", "local"], "koog-openai"),
-    "bedrock": "koog-anthropic koog-openai koog-provider",
-    "vertex": "koog-anthropic koog-google koog-provider",
-    "alibaba": "koog-openai koog-provider",
+    **dict.fromkeys(["deepseek", "mistral", "openrouter", "alibaba", "local"], "koog-openai"),
+    "bedrock": "koog-anthropic koog-openai",
+    "vertex": "koog-anthropic koog-google",
     **dict.fromkeys(["a2a", "inspector"], "koog-server"),
 }
 

@@ -1,8 +1,8 @@
 """Koog: agents that survive a crash without doing finished work twice.
 
 The names that most programs need are here. The rest are in the layers: `koog.errors`,
-`koog.plugins`, `koog.prompt`, `koog.tools`, `koog.llm`, `koog.journal`, `koog.run`, `koog.graph`
-and `koog.agent`. A name is public if one of these lists it in `__all__`.
+`koog.plugins`, `koog.prompt`, `koog.tools`, `koog.llm`, `koog.provider`, `koog.journal`,
+`koog.run`, `koog.graph` and `koog.agent`. A name is public if its layer has it in `__all__`.
 """
 
 from koog._loops import PerLoop

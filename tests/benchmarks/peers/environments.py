@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[3]
-OURS = ["kernel", "plugins/provider", "plugins/openai"]
+OURS = ["kernel", "plugins/openai"]
 EVERY_PLUGIN = ["kernel", *[f"plugins/{path.name}" for path in ROOT.glob("plugins/*/")]]
 
 # name: the module in subjects/, our distributions, and others

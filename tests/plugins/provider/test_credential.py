@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from koog_provider import Credential
+from koog.provider import Credential
 
 
 class Vault:

@@ -14,7 +14,7 @@ import asyncio, contextlib, os, pytest, koog
 def stock(sku: str) -> str:
     return os.environ["STOCK"]
 
-agent = koog.AIAgent(model="openai:gpt-5-mini", tools=[stock])
+agent = koog.AIAgent(model="openai:gpt-5.4-mini", tools=[stock])
 
 def test_recorded(recording):
     assert "seven" in asyncio.run(recording.run(agent, "Any left?", "Sure?")).text

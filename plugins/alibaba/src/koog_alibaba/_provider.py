@@ -9,8 +9,8 @@ import attrs
 from koog.errors import ContentFiltered, QuotaExhausted, RateLimitError
 from koog.llm import ErrorRule, LLModel, LLMProvider, warn
 from koog.prompt import LLMParams
+from koog.provider import thinking_budget
 from koog_openai import Quirks, client_factory
-from koog_provider import thinking_budget
 
 _THINKS_BY_DEFAULT = re.compile(r"qwen(3\.[5-9]|[4-9])")
 _ERROR_RULES = (

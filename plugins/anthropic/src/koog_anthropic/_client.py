@@ -9,9 +9,9 @@ from typing import Any, Literal
 from koog import LLModel, LLMProvider, Prompt, ToolDescriptor
 from koog.errors import ConfigError, QuotaExhausted
 from koog.llm import Endpoint, ErrorRule
+from koog.provider import Catalogue, HttpClient, Route, factory_of
 from koog_anthropic._exchange import VERSION, MessagesExchange
 from koog_anthropic._messages import PROVIDER
-from koog_provider import Catalogue, HttpClient, Route, factory_of
 
 _ANTHROPIC = LLMProvider(PROVIDER, "Anthropic")
 _CATALOGUE = Catalogue(_ANTHROPIC, Path(__file__).with_name("models.toml"))

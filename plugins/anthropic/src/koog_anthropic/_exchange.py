@@ -7,11 +7,11 @@ from typing import Any
 from koog import LLModel, Message, Prompt, ToolDescriptor
 from koog.errors import ProviderError, RequestRejected
 from koog.llm import StreamChunk, ToolNames, dump_json, warn
+from koog.provider import Exchange, ReportedError
 from koog_anthropic._decode import decode_reply, join_replies
 from koog_anthropic._encode import OWN_TOOLS, adapt, encode_settings
 from koog_anthropic._messages import PROVIDER, encode_messages, fresh_start_mark
 from koog_anthropic._stream import StreamDecoder
-from koog_provider import Exchange, ReportedError
 
 VERSION = "2026-10-21"
 

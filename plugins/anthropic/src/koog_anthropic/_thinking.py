@@ -7,8 +7,8 @@ import attrs
 
 from koog import LLMCapability, LLModel, LLMParams
 from koog.llm import warn
+from koog.provider import nearest_effort, thinking_budget
 from koog_anthropic._params import AnthropicParams
-from koog_provider import nearest_effort, thinking_budget
 
 _USUAL_BUDGET = 4096
 _OFF = "disabled", "between_tools"

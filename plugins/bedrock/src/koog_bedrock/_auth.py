@@ -14,7 +14,7 @@ from botocore.session import Session
 
 from koog.errors import AuthenticationError, ConfigError, ProviderUnavailable
 from koog.llm import keep_secret
-from koog_provider import Credential
+from koog.provider import Credential
 
 HOW_TO_SIGN_IN = (
     "Run `aws sso login` or `aws configure`, or set AWS_PROFILE, AWS_ACCESS_KEY_ID or "

@@ -10,6 +10,7 @@ from botocore.credentials import Credentials
 from koog import LLModel, Prompt, ToolDescriptor
 from koog.errors import ConfigError, ModelUnavailable, ProviderError
 from koog.plugins import checked
+from koog.provider import ClientOptions, EmbeddingRoute, HttpClient, Route, factory_of
 from koog_anthropic import MessagesExchange
 from koog_bedrock._auth import Signer, find_region
 from koog_bedrock._embeddings import embedding_route
@@ -17,7 +18,6 @@ from koog_bedrock._errors import ERROR_RULES, BedrockEndpoint
 from koog_bedrock._exchange import ConverseExchange
 from koog_bedrock._models import BEDROCK, Api, api_for, catalogue, find_model
 from koog_openai import Quirks, ResponsesExchange
-from koog_provider import ClientOptions, EmbeddingRoute, HttpClient, Route, factory_of
 
 _KEY_VARIABLES = "BEDROCK_API_KEY", "AWS_BEARER_TOKEN_BEDROCK"
 _GPT = Quirks(schemas="strict")

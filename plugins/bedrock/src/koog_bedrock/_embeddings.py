@@ -5,8 +5,8 @@ from typing import Any
 from koog import LLModel
 from koog.errors import UnsupportedError
 from koog.llm import Endpoint
+from koog.provider import EmbeddingRoute
 from koog_bedrock._models import name_of
-from koog_provider import EmbeddingRoute
 
 _COHERE_BATCH = 96
 

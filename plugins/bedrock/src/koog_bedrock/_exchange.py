@@ -9,12 +9,12 @@ import attrs
 from koog import LLModel, Message, Prompt, ToolDescriptor
 from koog.errors import ProviderError, RequestRejected
 from koog.llm import Endpoint, StreamChunk, ToolNames, dump_json, warn
+from koog.provider import Exchange
 from koog_bedrock._families import family_of
 from koog_bedrock._messages import encode_messages, fresh_start_mark
 from koog_bedrock._reply import decode_reply
 from koog_bedrock._request import adapt, cache_point, encode_settings
 from koog_bedrock._stream import StreamDecoder, events_in
-from koog_provider import Exchange
 
 _STALE_REASONING = re.compile(r"(signature|data)\W+in\W+(redacted_)?thinking|thinking\W+blocks in")
 

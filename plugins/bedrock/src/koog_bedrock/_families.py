@@ -7,8 +7,8 @@ from typing import Any
 import attrs
 
 from koog import LLMCapability, LLModel
+from koog.provider import nearest_effort
 from koog_bedrock._models import name_of
-from koog_provider import nearest_effort
 
 _REFUSES_STOP = re.compile(
     r"(qwen|google|zai|moonshot|xai|minimax|nvidia|openai|deepseek\.v3)"

@@ -8,9 +8,9 @@ from typing import Literal
 import attrs
 
 from koog import LLMCapability, LLModel, LLMProvider
+from koog.provider import Catalogue
 from koog_anthropic import anthropic_models
 from koog_openai import openai_models
-from koog_provider import Catalogue
 
 Api = Literal["converse", "messages", "responses"]
 

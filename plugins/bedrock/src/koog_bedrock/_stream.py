@@ -9,8 +9,8 @@ from typing import Any
 from botocore.eventstream import EventStreamBuffer, ParserError
 
 from koog.llm import ReasoningDelta, StreamChunk, TextDelta, ToolCallDelta, ToolNames
+from koog.provider import ReportedError
 from koog_bedrock._reply import is_bedrocks_own, string
-from koog_provider import ReportedError
 
 # The statuses that these would have had, if the stream had not begun.
 _STATUSES = {"throttlingException": 429, "validationException": 400}

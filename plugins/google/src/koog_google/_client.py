@@ -12,11 +12,11 @@ import attrs
 from koog import LLMCapability, LLModel, LLMProvider, Message, Prompt, ToolDescriptor
 from koog.errors import ConfigError, ProviderError, QuotaExhausted, RateLimitError
 from koog.llm import Endpoint, warn
+from koog.provider import Catalogue, EmbeddingRoute, HttpClient, Route, factory_of
 from koog_google._contents import PROVIDER
 from koog_google._decode import ReplyDecoder, require_reply
 from koog_google._encode import encode_request
 from koog_google._exchange import GeminiExchange
-from koog_provider import Catalogue, EmbeddingRoute, HttpClient, Route, factory_of
 
 _GOOGLE = LLMProvider(PROVIDER, "Google")
 _CATALOGUE = Catalogue(_GOOGLE, Path(__file__).with_name("models.toml"))

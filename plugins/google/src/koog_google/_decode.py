@@ -14,10 +14,10 @@ from koog import Attachment, LLModel, Message, Role, ToolCall, ToolDescriptor, U
 from koog.errors import ProviderUnavailable, ResponseError
 from koog.llm import ReasoningDelta, StreamChunk, TextDelta, ToolCallDelta, ToolNames
 from koog.prompt import FinishReason, MessagePart, Opaque, ProviderData, Reasoning, Text
+from koog.provider import ReportedError
 from koog_google._contents import PROVIDER, SIGNATURE
 from koog_google._grounding import Grounding
 from koog_google._thinking import is_before_3
-from koog_provider import ReportedError
 
 _FILTERS = (
     "SAFETY RECITATION LANGUAGE BLOCKLIST PROHIBITED_CONTENT SPII IMAGE_SAFETY ESCALATION "

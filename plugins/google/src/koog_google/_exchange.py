@@ -5,10 +5,10 @@ from typing import Any
 
 from koog import LLModel, Message, Prompt, ToolDescriptor
 from koog.llm import StreamChunk
+from koog.provider import Exchange
 from koog_google._contents import PROVIDER
 from koog_google._decode import ReplyDecoder, require_reply
 from koog_google._encode import encode_request, with_fields
-from koog_provider import Exchange
 
 _MAX_CONTINUATIONS = 9
 

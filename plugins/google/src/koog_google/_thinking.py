@@ -5,8 +5,8 @@ from typing import Any
 
 from koog import LLMCapability, LLModel, LLMParams
 from koog.llm import warn
+from koog.provider import nearest_effort, thinking_budget
 from koog_google._params import GoogleParams
-from koog_provider import nearest_effort, thinking_budget
 
 _LEVELS = "minimal", "low", "medium", "high", "xhigh"
 # For a level of thinking: the models that refuse it, and the nearest level that they take.

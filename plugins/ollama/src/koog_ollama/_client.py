@@ -10,9 +10,9 @@ import attrs
 from koog import LLModel, LLMProvider, Message, Prompt, ToolDescriptor
 from koog.errors import ConfigError, ContextOverflow, ModelUnavailable, ProviderError
 from koog.llm import Endpoint, StreamChunk, ToolNames
+from koog.provider import EmbeddingRoute, Exchange, HttpClient, ReportedError, Route, factory_of
 from koog_ollama._decode import ReplyDecoder, decode_model
 from koog_ollama._encode import PROVIDER, encode_request
-from koog_provider import EmbeddingRoute, Exchange, HttpClient, ReportedError, Route, factory_of
 
 _PORT = 11434
 _EMBEDDING_BATCH = 256

@@ -16,8 +16,8 @@ from koog import (
 )
 from koog.llm import ToolNames, adapt_prompt, dump_json, warn
 from koog.prompt import Reasoning
+from koog.provider import nearest_effort, thinking_budget
 from koog_ollama._params import OllamaParams
-from koog_provider import nearest_effort, thinking_budget
 
 PROVIDER = "ollama"
 

@@ -16,9 +16,9 @@ from koog.prompt import (
     ToolCall,
     Usage,
 )
+from koog.provider import ReportedError
 from koog_openai._reading import Origin, read_arguments, read_citations, read_usage, string
 from koog_openai._think_tags import split_thought
-from koog_provider import ReportedError
 
 REASONING_FIELDS = "reasoning_content", "reasoning"
 _FAILED = "error", "error_finish", "insufficient_system_resource", "network_error", "abort"

@@ -7,11 +7,11 @@ from typing import Any
 
 from koog.llm import ReasoningDelta, StreamChunk, TextDelta
 from koog.prompt import Message
+from koog.provider import ReportedError
 from koog_openai._chat_calls import Calls
 from koog_openai._chat_reply import decode_message, reason_of, split_content, thought_of
 from koog_openai._reading import Origin, read_usage, string
 from koog_openai._think_tags import ThoughtSplitter
-from koog_provider import ReportedError
 
 _GROWING = {"reasoning.text": "text", "reasoning.summary": "summary"}
 

@@ -17,13 +17,13 @@ from koog.llm import (
     warn,
 )
 from koog.prompt import Message, Prompt
+from koog.provider import Catalogue, Credential, EmbeddingRoute, HttpClient, Route
 from koog.tools import ToolDescriptor
 from koog_openai import _routing, _services
 from koog_openai._exchange import ChatExchange, ResponsesExchange
 from koog_openai._generations import family_of
 from koog_openai._quirks import Quirks
 from koog_openai._reading import is_keep_alive
-from koog_provider import Catalogue, Credential, EmbeddingRoute, HttpClient, Route
 
 _CHAT = "/chat/completions"
 

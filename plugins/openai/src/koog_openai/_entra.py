@@ -7,7 +7,7 @@ from typing import Any
 
 from koog.errors import AuthenticationError, ConfigError
 from koog.llm import ErrorRule, keep_secret
-from koog_provider import Credential
+from koog.provider import Credential
 
 _HOW_TO_SIGN_IN = "Run `az login`, or set AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET."
 

@@ -8,6 +8,7 @@ import attrs
 from koog.errors import ContentFiltered, RequestRejected
 from koog.llm import ErrorRule, LLModel, StreamChunk, ToolNames, warn
 from koog.prompt import Message, Prompt
+from koog.provider import Exchange
 from koog.tools import ToolDescriptor
 from koog_openai._chat_reply import decode_reply
 from koog_openai._chat_request import chat_encoder
@@ -19,7 +20,6 @@ from koog_openai._reading import Origin
 from koog_openai._responses_reply import decode_response
 from koog_openai._responses_request import responses_encoder
 from koog_openai._responses_stream import ResponsesStream
-from koog_provider import Exchange
 
 # Responses reports these inside a stream, with no status. Asking again would change nothing.
 _ERROR_RULES = (

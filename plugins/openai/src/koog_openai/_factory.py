@@ -8,9 +8,9 @@ import attrs
 
 from koog.errors import ConfigError
 from koog.llm import LLMClient, LLMProvider
+from koog.provider import ClientOptions, factory_of
 from koog_openai._client import OpenAiCompatibleClient
 from koog_openai._quirks import Quirks
-from koog_provider import ClientOptions, factory_of
 
 Api = Literal["chat", "responses"] | None
 QuirkChanges = Mapping[str, Any] | None

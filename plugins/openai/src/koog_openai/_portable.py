@@ -8,10 +8,10 @@ import attrs
 from koog.errors import UnsupportedError
 from koog.llm import LLMCapability, LLModel
 from koog.prompt import LLMParams
+from koog.provider import nearest_effort
 from koog_openai._generations import generation_of
 from koog_openai._params import tuning_of
 from koog_openai._quirks import Quirks
-from koog_provider import nearest_effort
 
 _ABOUT_REASONING = {
     "effort",

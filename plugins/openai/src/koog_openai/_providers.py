@@ -7,11 +7,11 @@ from urllib.parse import urlsplit
 import attrs
 
 from koog.llm import LLMClient, LLModel, LLMProvider, read_catalogue
+from koog.provider import ClientOptions, factory_of
 from koog_openai import _entra
 from koog_openai._client import OpenAiCompatibleClient
 from koog_openai._factory import Api, QuirkChanges, changed, client_factory
 from koog_openai._quirks import Quirks
-from koog_provider import ClientOptions, factory_of
 
 _PROVIDER = LLMProvider("openai", "OpenAI")
 _CATALOGUE = os.path.join(os.path.dirname(__file__), "models.toml")

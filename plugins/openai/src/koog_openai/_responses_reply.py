@@ -20,8 +20,8 @@ from koog.prompt import (
     ToolCall,
     Usage,
 )
+from koog.provider import ReportedError
 from koog_openai._reading import Origin, read_arguments, read_citations, read_usage, string
-from koog_provider import ReportedError
 
 
 def decode_response(body: Any, origin: Origin) -> list[Message]:

@@ -5,9 +5,9 @@ from typing import Any
 
 from koog.llm import ReasoningDelta, StreamChunk, TextDelta, ToolCallDelta
 from koog.prompt import Message
+from koog.provider import ReportedError
 from koog_openai._reading import Origin, string
 from koog_openai._responses_reply import decode_response
-from koog_provider import ReportedError
 
 
 class ResponsesStream:

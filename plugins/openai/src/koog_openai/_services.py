@@ -6,8 +6,8 @@ from typing import Any
 from koog.errors import UnsupportedError
 from koog.llm import LLMCapability, LLModel, ModerationCategoryResult, ModerationResult
 from koog.prompt import Prompt, Text, ToolResult
+from koog.provider import ReportedError
 from koog_openai._media import chat_part
-from koog_provider import ReportedError
 
 
 def decode_embeddings(body: Any) -> list[Any]:

@@ -14,9 +14,7 @@ from koog import LLModel, LLMProvider, Prompt, ToolDescriptor
 from koog.errors import ConfigError, ModelUnavailable, ProviderError
 from koog.llm import Endpoint
 from koog.plugins import checked
-from koog_anthropic import MessagesExchange, anthropic_models
-from koog_google import GeminiExchange, google_models
-from koog_provider import (
+from koog.provider import (
     Catalogue,
     ClientOptions,
     Credential,
@@ -25,6 +23,8 @@ from koog_provider import (
     Route,
     factory_of,
 )
+from koog_anthropic import MessagesExchange, anthropic_models
+from koog_google import GeminiExchange, google_models
 from koog_vertex._auth import fetch_access
 from koog_vertex._embeddings import embedding_route
 from koog_vertex._errors import ERROR_RULES

@@ -4,7 +4,7 @@ from typing import Any
 
 from koog import LLModel
 from koog.llm import Endpoint
-from koog_provider import EmbeddingRoute
+from koog.provider import EmbeddingRoute
 
 _WHOLE = {"autoTruncate": False}
 _BATCH = 100

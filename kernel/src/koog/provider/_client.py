@@ -27,10 +27,10 @@ from koog.llm import (
     TextDelta,
 )
 from koog.prompt import Message, Prompt
+from koog.provider._catalogue import Catalogue
+from koog.provider._credential import Credential
+from koog.provider._exchange import EmbeddingRoute, Exchange, ReportedError, Route
 from koog.tools import ToolDescriptor
-from koog_provider._catalogue import Catalogue
-from koog_provider._credential import Credential
-from koog_provider._exchange import EmbeddingRoute, Exchange, ReportedError, Route
 
 
 class HttpClient(LLMClient):
