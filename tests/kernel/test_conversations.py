@@ -185,6 +185,17 @@ async def test_prune_takes_only_families_that_are_old_and_idle(make, monkeypatch
     assert await agent.sessions.prune(older_than=timedelta(days=90)) == ["old", "old: fork"]
 
 
+async def test_prune_can_be_held_to_a_prefix_and_spare_some_families(make):
+    agent = make(echo)
+    for id in ("acme/1", "acme/2", "acme-east/1"):
+        await agent.run("hi", session=id)
+    await agent.sessions.update(await agent.fork("acme/2"), {"pinned": True})
+    pruned = await agent.sessions.prune(
+        older_than=timedelta(), prefix="acme/", keep=lambda info: "pinned" in info.metadata
+    )
+    assert pruned == ["acme/1"]
+
+
 async def test_history_reaches_back_through_compactions_and_threads(make):
     agent = make(echo)
     expected = []

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 
 from koog.errors import SessionBusy
 from koog.journal._catalog import catch_up, describe
@@ -11,7 +11,7 @@ from koog.journal._index import IndexHit
 from koog.journal._log import Log
 from koog.journal._status import SessionStatus
 from koog.journal._store import SessionInfo, Store
-from koog.journal._summary import LISTED, child_label
+from koog.journal._summary import LISTED, child_label, folder_labels
 
 _PAGE = 500
 _NOT_IDLE = (SessionStatus.RUNNING, SessionStatus.PAUSED, None)
@@ -29,13 +29,18 @@ async def erase(store: Store, session: str) -> list[str]:
     return await _delete(store, family)
 
 
-async def prune(store: Store, before: float) -> list[str]:
+async def prune(
+    store: Store, before: float, *, prefix: str, keep: Callable[[SessionInfo], bool] | None
+) -> list[str]:
     await catch_up(store)
     erased: list[str] = []
-    async for id in _labelled(store, LISTED, before):
+    narrowest = [LISTED, *folder_labels(prefix)][-1]
+    async for id in _labelled(store, narrowest, prefix=prefix, before=before):
         if await _has_parent(store, id):
             continue  # it goes with its family, or not at all
         family = await _with_descendants(store, id)
+        if keep and any(keep(member) for member in family if not is_record(member.id)):
+            continue
         if all([await _is_old_and_idle(store, member, before) for member in family]):
             try:
                 erased += await _delete(store, family)
@@ -62,10 +67,14 @@ async def _delete(store: Store, family: list[SessionInfo]) -> list[str]:
     return [member.id for member in family if not is_record(member.id)]
 
 
-async def _labelled(store: Store, label: int, before: float | None = None) -> AsyncIterator[str]:
+async def _labelled(
+    store: Store, label: int, *, prefix: str = "", before: float | None = None
+) -> AsyncIterator[str]:
     index = store.session_index()
     after = None if before is None else IndexHit(before, 0, "")
-    while hits := await index.search([label], prefix="", by_time=True, after=after, limit=_PAGE):
+    while hits := await index.search(
+        [label], prefix=prefix, by_time=True, after=after, limit=_PAGE
+    ):
         for hit in hits:
             yield hit.id
         after = hits[-1]

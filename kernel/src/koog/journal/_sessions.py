@@ -166,12 +166,25 @@ class Sessions:
         """
         return await family.erase(self.store, check_session_id(session))
 
-    async def prune(self, *, older_than: timedelta) -> builtins.list[str]:
-        """Erase each family in which no session runs, waits or has changed for this long."""
+    async def prune(
+        self,
+        *,
+        older_than: timedelta,
+        prefix: str = "",
+        keep: Callable[[SessionInfo], bool] | None = None,
+    ) -> builtins.list[str]:
+        """Erase each family in which no session runs, waits or has changed for this long.
+
+        Args:
+            older_than: How long that is.
+            prefix: What the id of the family's first session starts with.
+            keep: A family stays if this is true of any of its sessions.
+        """
         require(older_than, timedelta, "older_than")
         if older_than < timedelta():
             raise ConfigError(f"older_than cannot be negative, as {older_than} is.")
-        return await family.prune(self.store, time.time() - older_than.total_seconds())
+        before = time.time() - older_than.total_seconds()
+        return await family.prune(self.store, before, prefix=prefix, keep=keep)
 
     async def reindex(self, *, progress: Callable[[int, int], object] | None = None) -> None:
         """Make the index and the snapshots anew from the journals, while runs go on.

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import json
-import time
 from collections.abc import Collection, Iterable
+from datetime import timedelta
 from typing import Any
 
 from starlette.requests import Request
@@ -26,8 +26,6 @@ ORDERS = ["created", "updated"]
 STATUSES = [status.value for status in SessionStatus]
 MAX_UPDATE_BYTES = 16_384
 MAX_REQUESTS = 100
-
-_SECONDS_IN_A_DAY = 86_400
 _NO_INDEX = "The server's store has no index of its sessions, which this request needs."
 
 
@@ -128,7 +126,7 @@ class Conversations:
         days = read_json(await request.body(), PRUNE)["older_than_days"]
         if not 0 <= days <= 1_000_000:  # which NaN fails too
             raise bad_request("older_than_days must be a number from 0 to 1,000,000.")
-        erased = await removal.prune(self._sessions, caller, time.time() - days * _SECONDS_IN_A_DAY)
+        erased = await removal.prune(self._sessions, caller, timedelta(days=days))
         own = [id.removeprefix(caller.prefix) for id in erased if owns(caller, id)]
         return Json({"erased": own})
 
