@@ -241,6 +241,8 @@ def test_a_users_schema_is_enforced_in_full(schema, good, bad):
     [
         ({"$ref": "other.json"}, r"\$defs"),
         ({"$ref": "#/$defs/missing"}, "missing"),
+        ({"$ref": "#"}, "in a circle"),
+        ({"$ref": "#/$defs/a", "$defs": {"a": {"anyOf": [{"$ref": "#/$defs/a"}]}}}, "in a circle"),
         ({"properties": {"a": {"pattern": r"\p{L}"}}}, "cannot be enforced"),
         ({"properties": {"a": "string"}}, "malformed"),
         ({"type": "text"}, "no type"),

@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache, partial
+from graphlib import CycleError, TopologicalSorter
 from itertools import islice
 from typing import Any
 
@@ -40,6 +41,7 @@ _UNCOMMON = frozenset(
     propertyNames minProperties maxProperties dependencies dependentRequired dependentSchemas
     unevaluatedItems unevaluatedProperties $dynamicRef $recursiveRef""".split()  # noqa: SIM905
 )
+_APPLY_IN_PLACE = {"$ref", "allOf", "anyOf", "oneOf", "not", "if", "then", "else"}
 _HOLD_SCHEMAS = frozenset(
     """items prefixItems additionalItems additionalProperties anyOf allOf oneOf not if then else
     contains propertyNames unevaluatedItems unevaluatedProperties""".split()  # noqa: SIM905
@@ -76,7 +78,9 @@ def _as_dict(value: Any) -> dict[str, Any]:
 def _judge_for(text: str) -> Judge:
     root = json.loads(text)
     uncommon = []
-    for schema in _schemas_in(root):
+    schemas = list(_schemas_in(root))
+    _refuse_circles(root, schemas)
+    for schema in schemas:
         _check_patterns(schema)
         uncommon += [keyword for keyword in schema if not _is_common(keyword, schema[keyword])]
     if uncommon:
@@ -112,6 +116,22 @@ def _target(root: Any, reference: str) -> Any:
         raise ConfigError(
             f"The JSON Schema refers to {shorten(reference)!r}, which it does not hold. "
             "Put that schema under $defs, and refer to it as '#/$defs/NAME'."
+        ) from None
+
+
+def _refuse_circles(root: Any, schemas: list[dict[str, Any]]) -> None:
+    """A schema may apply itself to a part of its value. Applied to the value, it never ends."""
+    order: TopologicalSorter[int] = TopologicalSorter()
+    for schema in schemas:
+        for keyword in _APPLY_IN_PLACE & schema.keys():
+            held = _target(root, schema[keyword]) if keyword == "$ref" else schema[keyword]
+            order.add(id(schema), *map(id, held if isinstance(held, list) else [held]))
+    try:
+        order.prepare()
+    except CycleError:
+        raise ConfigError(
+            "The JSON Schema refers to itself in a circle, so no value can be checked. "
+            "Put the $ref under properties or items."
         ) from None
 
 
