@@ -44,6 +44,7 @@ nav:
       - agents.md
       - tools.md
       - sessions.md
+      - conversations.md
       - events.md
       - graphs.md
       - strategies.md
