@@ -85,8 +85,8 @@ def _add_input(session: NodeSession, value: Any, prompt: str | None) -> None:
     """Add the value as the user's words, or `prompt` with the value in place of `{input}`."""
     if prompt is not None:
         if isinstance(value, Message) and value.role is Role.USER:
-            parts = (prompt.replace("{input}", value.text), *value.attachments)
-            value = Message(Role.USER, parts, is_note=value.is_note)
+            text = prompt.replace("{input}", value.text)
+            value = Message(Role.USER, (text, *value.attachments), is_note=value.is_note)
         else:
             value = prompt.replace("{input}", value_text(value))
     if isinstance(value, Message) and value.role is not Role.ASSISTANT:

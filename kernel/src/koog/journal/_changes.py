@@ -335,7 +335,7 @@ def type_of(change: Change) -> str:
 
 def is_new_work(change: Change) -> bool:
     """After such an entry, trying an earlier failure again could do work twice."""
-    return isinstance(change, ModelReplied | ToolStarted)
+    return isinstance(change, (ModelReplied, ToolStarted))
 
 
 def is_call_made(change: Change) -> bool:
