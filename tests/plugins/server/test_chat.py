@@ -89,7 +89,7 @@ async def test_what_cannot_be_honoured_is_refused(body):
         ("object", "must be of type object"),
         ({"type": "nope"}, "'nope' is no type"),
         ({"required": "a"}, "required cannot be"),
-        ({"oneOf": []}, "should be non-empty"),
+        ({"oneOf": []}, "at $.oneOf"),
         ({"not": {"$ref": "#/nope"}}, "#/nope"),
         ({"$dynamicRef": "#nope"}, "$dynamicRef"),
     ],
