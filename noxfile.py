@@ -97,8 +97,9 @@ def lowest(session):
     held = Path(session.create_tmp(), "held.txt")
     held.write_text(session.run("uv", "pip", "freeze", "-q", "--exclude-editable", silent=True))
     session.install("-c", str(held), "--group=test")
-    # That holds the SDKs back too, to before they announced when models shut down.
-    session.run("pytest", "-q", "-k", "not dates_are_those", *(session.posargs or IN_PARALLEL))
+    # That holds the SDKs back too, so the comparisons that need their newest are left to `tests`.
+    need_new_sdks = "dates_are_those or gemini_is_asked_where or embeddings_are_asked_for_as"
+    session.run("pytest", "-q", "-k", f"not ({need_new_sdks})", *(session.posargs or IN_PARALLEL))
 
 
 @nox.session

@@ -49,15 +49,12 @@ class Vertex:
     def genai(self, location="global"):
         from google import genai
 
-        client = self.for_an_sdk
-        if genai.types.HttpxClient is httpx.Client:  # the older SDK that the lowest pydantic allows
-            client = httpx.Client(transport=httpx.MockTransport(self.serve))
         return genai.Client(
             vertexai=True,
             project="p",
             location=location,
             credentials=Credentials("a-token"),
-            http_options={"httpx_client": client},
+            http_options={"httpx_client": self.for_an_sdk},
         )
 
     async def ask(self, client, id=GEMINI, prompt=HELLO):
