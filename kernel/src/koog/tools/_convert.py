@@ -49,8 +49,6 @@ def from_json(value: Any, hint: Any) -> Any:
 
 def build(value: Any, hint: Any) -> Any:
     """Build a `hint` from JSON that is known to fit its checking schema."""
-    if type(value) is hint and hint in _SCALARS:
-        return value
     plain, marks = _hints.unwrap(hint)
     try:
         if _pydantic.is_pydantic(plain):
