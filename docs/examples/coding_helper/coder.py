@@ -1,4 +1,4 @@
-"""A coding helper that asks before it edits or runs anything: python coder.py TASK."""
+"""A coding helper that asks before it edits, and runs commands in a sandbox: python coder.py TASK."""
 
 import asyncio
 import sys
@@ -8,24 +8,27 @@ from pathlib import Path
 from koog import AIAgent, RunPaused
 from koog_files import file_tools
 from koog_mcp import McpClient
-from koog_shell import ExecuteShellCommandTool, LocalShellExecutor
+from koog_shell import ExecuteShellCommandTool, SandboxedShellExecutor
 
 
 def build(root: Path) -> AIAgent:
     server = Path(__file__).with_name("conventions.py")
     return AIAgent(
         model="openai:gpt-5.4-mini",
-        system_prompt="Read the conventions, make the change, then check it.",
+        system_prompt=(
+            "Read the conventions. Find the code with search_files, and narrow it with a glob. "
+            "Change it with the file tools, which can be undone. Then run the tests."
+        ),
         tools=[
             file_tools(root, writable=True, needs_approval=True),
-            ExecuteShellCommandTool(LocalShellExecutor(cwd=root)),
+            ExecuteShellCommandTool(SandboxedShellExecutor(cwd=root), needs_approval=False),
             McpClient(command=[sys.executable, str(server)]),
         ],
     )
 
 
 def ask(call) -> bool:
-    return input(f"{call.tool} {call.arguments!r} [y/N] ").strip().lower() == "y"
+    return input(f"{call.prompt}\n[y/N] ").strip().lower() == "y"
 
 
 async def work(agent: AIAgent, task: str, approve: Callable[..., bool] = ask) -> str:
@@ -39,5 +42,7 @@ async def work(agent: AIAgent, task: str, approve: Callable[..., bool] = ask) ->
                 step = agent.resume(paused.session, decisions=decisions)
 
 
+agent = build(Path.cwd())
+
 if __name__ == "__main__":
-    print(asyncio.run(work(build(Path.cwd()), " ".join(sys.argv[1:]))))
+    print(asyncio.run(work(agent, " ".join(sys.argv[1:]))))

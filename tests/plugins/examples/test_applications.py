@@ -5,28 +5,9 @@ from pathlib import Path
 import pytest
 
 from koog import AIAgent
-from koog_testing import MockClient, call
+from koog_testing import MockClient
 
 EXAMPLES = Path(__file__).parents[3] / "docs/examples"
-
-
-async def test_the_coder_does_only_what_is_approved(tmp_path):
-    coder = runpy.run_path(str(EXAMPLES / "coding_helper/coder.py"))
-    (tmp_path / "app.py").write_text("debug = True\n")
-    client = MockClient(
-        [
-            call("conventions"),
-            call("edit_file", path="app.py", old_text="True", new_text="False"),
-            call("execute_shell_command", command="rm app.py"),
-            call("execute_shell_command", command="cat app.py"),
-            "Done.",
-        ]
-    )
-    agent = coder["build"](tmp_path).replace(client=client)
-    answer = await coder["work"](agent, "Fix.", lambda c: c.arguments.get("command") != "rm app.py")
-    assert answer == "Done."
-    assert "debug on" in client.requests[1].messages[-1].tool_results[0].output
-    assert "debug = False" in client.requests[4].messages[-1].tool_results[0].output
 
 
 async def test_an_interrupted_batch_pays_only_for_the_rest(tmp_path):

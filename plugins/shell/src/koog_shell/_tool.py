@@ -1,9 +1,9 @@
 """The tool that the model calls."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from koog import PluginHost, Tool, ToolContext, ToolDescriptor, ToolError, ToolOutput
+from koog import ConfigError, PluginHost, Tool, ToolContext, ToolDescriptor, ToolError, ToolOutput
 from koog.plugins import checked
 from koog.tools import Approval, UserRequest
 from koog_shell._allow import AllowList
@@ -15,12 +15,17 @@ from koog_shell._executor import (
     Seconds,
     ShellExecutor,
 )
+from koog_shell._sandbox import PRIVATE, SandboxedShellExecutor
 
 MAX_COMMAND = 100_000
 
 _DESCRIPTION = (
     "Run a command line in a new POSIX shell, and return its output. It has no input, nothing "
     "carries over to the next command, and background jobs end with it."
+)
+_IN_SANDBOX = (
+    "It runs in a sandbox with no network. Only its changes to the working folder last, and .git "
+    "is read-only."
 )
 _SCHEMA = {
     "type": "object",
@@ -51,7 +56,8 @@ class ExecuteShellCommandTool(Tool):
     ) -> None:
         self._executor = executor or LocalShellExecutor()
         self._allowed = None if allow is None else AllowList(allow)
-        description = f"{_DESCRIPTION} {self._rule()}".strip()
+        place = _IN_SANDBOX if isinstance(executor, SandboxedShellExecutor) else ""
+        description = " ".join(filter(None, [_DESCRIPTION, place, self._rule()]))
         super().__init__(
             ToolDescriptor("execute_shell_command", description, _SCHEMA),
             needs_approval=needs_approval,
@@ -104,8 +110,25 @@ def create(
     max_output: MaxOutput = MAX_OUTPUT,
     env: Mapping[str, str] | None = None,
     pass_env: Iterable[str] = (),
+    sandbox: bool = False,
+    read_only: Sequence[str] | None = None,
+    exclude: Sequence[str] | None = None,
 ) -> list[Tool]:
-    executor = LocalShellExecutor(
-        cwd, timeout=timeout, max_output=max_output, env=env, pass_env=pass_env
-    )
+    executor: ShellExecutor
+    if sandbox:
+        executor = SandboxedShellExecutor(
+            cwd,
+            timeout=timeout,
+            max_output=max_output,
+            env=env,
+            pass_env=pass_env,
+            read_only=read_only or (),
+            exclude=PRIVATE if exclude is None else exclude,
+        )
+    elif read_only is None and exclude is None:
+        executor = LocalShellExecutor(
+            cwd, timeout=timeout, max_output=max_output, env=env, pass_env=pass_env
+        )
+    else:
+        raise ConfigError("Only a sandbox can enforce read_only and exclude. Set sandbox = true.")
     return [ExecuteShellCommandTool(executor, allow=allow, needs_approval=needs_approval)]
