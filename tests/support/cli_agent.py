@@ -46,6 +46,8 @@ async def reply(request):
             return ["One moment.", call("echo", text=rest)]
         case "ask":
             return call("ask_user", question=rest)
+        case "sh":
+            return call("execute_shell_command", command=rest)
         case "block":
             return call("block")
         case "fail":

@@ -100,6 +100,21 @@ def test_the_command_line_converts_a_flag_and_a_number(koog, written, can_write)
     assert ("write_file" in [tool.name for tool in tools]) is can_write
 
 
+@pytest.mark.parametrize(
+    ("written", "options"),
+    [
+        ('a=["ls"]', {"a": ["ls"]}),
+        ("""a=["ls", 'git status', "x] y"] b=2""", {"a": ["ls", "git status", "x] y"], "b": 2}),
+        ('a={ B = "1", C = ["2"] }  b="my docs"', {"a": {"B": "1", "C": ["2"]}, "b": "my docs"}),
+        ("""a='["ls"]' 'b=["cat"]' c=[\\"pwd\\"]""", {"a": ["ls"], "b": ["cat"], "c": ["pwd"]}),
+        ("a=[draft] b=my\\ docs c=#1", {"a": "[draft]", "b": "my docs", "c": "#1"}),
+    ],
+)
+def test_a_list_or_a_table_keeps_its_quotes(written, options):
+    host = SimpleNamespace(create=lambda kind, name, **given: given)
+    assert use(host, "tools", f"name {written}") == options
+
+
 def test_factories_take_objects_as_well_as_what_a_file_can_hold(tmp_path):
     create = default_host().create
     agent = AIAgent(MockClient([]), model="mock:m")

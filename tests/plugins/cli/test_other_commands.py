@@ -60,6 +60,11 @@ def test_a_plugin_adds_a_command_and_a_broken_one_fails_alone(koog, host):
     assert "Choose from: chat," in koog("rnu", host=host, status=2).stderr
 
 
+@pytest.mark.parametrize(("name", "plugin"), [("index", "rag"), ("inspect", "inspector")])
+def test_a_command_whose_plugin_is_missing_says_what_to_install(koog, host, name, plugin):
+    assert f"pip install koog-{plugin}\n" in koog(f"{name} --help", host=host, status=2).stderr
+
+
 def test_help_imports_nothing_heavy():
     script = (
         "import sys; from koog_cli import create_cli\n"
@@ -69,6 +74,7 @@ def test_help_imports_nothing_heavy():
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     )
     heavy = {"httpx", "rich", "numpy", "starlette", "koog_openai", "koog_local", "koog_anthropic"}
+    heavy |= {"prompt_toolkit", "markdown_it", "webencodings"}
     assert "sessions" in done.stdout
     assert not heavy & set(done.stdout.splitlines()[-1].split())
 

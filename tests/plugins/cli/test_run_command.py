@@ -55,11 +55,6 @@ def test_stdin_is_the_prompt_or_follows_it(koog, prompt, piped, sent):
     assert json.loads(koog(f"run {AGENT} --json {prompt}", input=piped).stdout)["output"] == sent
 
 
-def test_a_file_can_be_attached(koog):
-    Path("a.png").write_bytes(b"png")
-    assert koog(f"run {AGENT} --attach a.png look").stdout == "look [a.png]\n"
-
-
 def test_json_tells_every_ending(koog):
     done = json.loads(koog(f"run {AGENT} --json echo", ESCAPES).stdout)
     assert (done["status"], done["output"]) == ("completed", f"Result: {ESCAPES}")
@@ -109,7 +104,7 @@ def test_a_failure_is_one_line_that_names_the_cause(koog, monkeypatch, line, cau
 def test_what_is_missing_or_unreadable_is_named(koog):
     assert "--model" in koog("run hi", status=2).stderr
     assert "Give a prompt" in koog(f"run {AGENT}", input=" \n", status=2).stderr
-    assert "UTF-8" in koog(f"run {AGENT}", input=b"\xff\xfe", status=1).stderr
+    assert "UTF-8" in koog(f"run {AGENT}", input=b"caf\xe9", status=1).stderr
     assert "Traceback" in koog(f"--debug run {AGENT} crash", status=1).stderr
 
 

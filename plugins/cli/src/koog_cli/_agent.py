@@ -2,12 +2,13 @@
 
 import asyncio
 import functools
+import io
 import os
 import re
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
 from typing import Any
 
 import attrs
@@ -119,12 +120,42 @@ def _tick(loop: asyncio.AbstractEventLoop) -> None:
 def use(host: PluginHost, kind: str, text: str) -> Any:
     """Create what `"name key=value …"` describes."""
     try:
-        name, *pairs = shlex.split(text)
+        name, *pairs = _split_words(text)
     except ValueError as error:
         raise ConfigError(f"Expected a name and key=value options, not {text!r}.") from error
     if ":" in name and os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
     return host.create(kind, name, **parse_options(pairs))
+
+
+def _split_words(text: str) -> Iterator[str]:
+    """Split as a shell does, but leave the quotes and spaces in a `key=[…]` or a `key={…}`."""
+    while text := text.lstrip():
+        word = _leading_collection(text)
+        if word is not None:
+            text = text.removeprefix(word)
+        else:
+            stream = io.StringIO(text)
+            lexer = shlex.shlex(stream, posix=True)
+            lexer.whitespace_split = True
+            lexer.commenters = ""
+            word = lexer.get_token() or ""
+            text = stream.read()
+        yield word
+
+
+def _leading_collection(text: str) -> str | None:
+    """Return the `key=value` that `text` begins with, if the value is a TOML array or table."""
+    import tomllib
+
+    if not re.match(r"[\w-]+=[\[{]", text):
+        return None
+    for bracket in re.finditer(r"[\]}](?=\s|$)", text):
+        pair = text[: bracket.end()]
+        with suppress(tomllib.TOMLDecodeError):  # that bracket is inside the value
+            tomllib.loads(pair)
+            return pair
+    return None
 
 
 def parse_options(pairs: Iterable[str]) -> dict[str, Any]:

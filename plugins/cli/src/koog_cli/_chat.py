@@ -1,30 +1,36 @@
 """`koog chat`."""
 
-import importlib
+import functools
 import os
 import re
-import secrets
-from contextlib import suppress
+import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import click
 
-from koog import PluginHost, Role, RunPaused, SessionStatus
-from koog.errors import JournalMismatch, SessionNotFound
+from koog import PluginHost, RunPaused
+from koog.errors import JournalMismatch
 from koog_cli._agent import AgentOptions, agent_options, running
-from koog_cli._display import print_messages
-from koog_cli._terminal import describe, has_person, note, one_line, read_line, visible
-from koog_cli._turn import Turns, explain_pause, here_option, is_durable
+from koog_cli._conversation import Conversation
+from koog_cli._person import find_person
+from koog_cli._quoting import is_open, unquote
+from koog_cli._terminal import describe, note, one_line, visible
+from koog_cli._turn import Turns, explain_pause, here_option
 
-_RECAP_MESSAGES = 10
-_RECALLED_MESSAGES = 500
-_HELP = '''\
-/new      begin another conversation
-/resume   go on with a turn that was stopped, or that failed
-/exit     leave, as Ctrl-D does
-"""       begin or end a message of several lines
-Ctrl-C stops a turn.'''
+_COMMANDS = {
+    "/resume": "go on with a turn that was stopped, or that failed",
+    "/compact": "replace the conversation with a summary",
+    "/model": "show the model, or switch to another: /model PROVIDER:ID",
+    "/cost": "show the conversation's tokens, and their price",
+    "/ask": 'ask again about what you allowed "always"',
+    "/new": "begin another conversation",
+    "/help": "show this list",
+    "/exit": "leave, as Ctrl-D does",
+}
+_KEYS = '''\
+Alt-Enter breaks a line, and """ begins and ends a message of several.
+Up and Ctrl-R find earlier messages. Ctrl-C stops a turn.'''
 _OTHER_AGENT = "To go on with the right agent, leave now. A new message gives this turn up."
 
 
@@ -48,9 +54,9 @@ def chat(host: PluginHost) -> click.Command:
         if keep_requests is None:
             keep_requests = not _file_keeps_no_requests(options.agent)
         agent = options.load(host, keep_requests=keep_requests)
-        with running(agent) as runner:
-            turns = Turns(agent, runner, has_person(), here=here)
-            _Chat(turns, options, session or _new_id()).converse()
+        with running(agent) as runner, find_person(runner) as person:
+            turns = Turns(agent, runner, person, markdown=True, here=here)
+            _Chat(Conversation(turns, options, session)).converse()
 
     return command
 
@@ -69,98 +75,96 @@ def _file_keeps_no_requests(source: str | None) -> bool:
 
 
 class _Chat:
-    def __init__(self, turns: Turns, options: AgentOptions, session: str) -> None:
-        self._turns, self._options, self._session = turns, options, session
-        self._readline: Any = None
-        if turns.asks:
-            with suppress(ImportError):  # Windows has none, and its console edits lines itself
-                self._readline = importlib.import_module("readline")
+    """The loop. A person at the keyboard goes on after a failure, and piped lines end there."""
+
+    def __init__(self, conversation: Conversation) -> None:
+        self._conversation = conversation
+        self._person = conversation.turns.person
+        self._keyboard = self._person.keyboard if self._person and sys.stdin.isatty() else None
 
     def converse(self) -> None:
-        note(visible(f"Chatting with {self._turns.agent.model}. /help lists the commands."))
-        self._announce()
-        self._recall()
+        self._open()
         while True:
             try:
-                text = _read_message()
-                if text.lower() in ("/exit", "/quit"):
+                typed = self._read().strip()
+                if typed.lower() in ("/exit", "/quit"):
                     return
-                self._handle(text)
+                self._attempt(functools.partial(self._handle, typed))
             except EOFError:
-                note("")
                 return
             except KeyboardInterrupt:
-                if not self._turns.asks:
+                if self._keyboard is None:
                     raise
-                note("\nCtrl-D or /exit leaves.")
+                note("Ctrl-D or /exit leaves.")
 
-    def _announce(self) -> None:
-        if is_durable(self._turns.agent):
-            again = self._options.command("chat", "--session", self._session)
-            note(f"To come back to this conversation: {visible(again)}")
-        else:
-            note("This conversation is kept in memory, and ends when you leave.")
+    def _open(self) -> None:
+        conversation = self._conversation
+        note(visible(f"Chatting with {conversation.turns.agent.model}. /help lists the commands."))
+        conversation.announce()
+        said = conversation.recall()
+        if self._keyboard is not None:
+            self._keyboard.remember(said)
+        # A refusal to resume ends the chat, since the next message would give the calls up.
+        if conversation.check_last_turn():
+            self._attempt(conversation.resume)
 
-    def _recall(self) -> None:
-        """Show the end of an earlier conversation, and let the arrow keys reach its messages."""
-        sessions = self._turns.agent.sessions
+    def _read(self) -> str:
+        if self._keyboard is not None:
+            return self._keyboard.read_message(_COMMANDS)
+        text = input().removeprefix("\N{BYTE ORDER MARK}")
+        while is_open(text):
+            text += "\n" + input()
+        return text.replace("\r\n", "\n")
+
+    def _handle(self, typed: str) -> None:
+        conversation = self._conversation
+        match typed.split(maxsplit=2):
+            case []:
+                pass
+            case [word, model] if word.lower() == "/model":
+                conversation.switch_model(model)
+            case [word] if re.fullmatch(r"/\w*", word):
+                self._obey(word.lower())
+            case _ if text := unquote(typed):
+                conversation.say(text)
+
+    def _obey(self, command: str) -> None:
+        conversation = self._conversation
+        match command:
+            case "/resume":
+                conversation.resume()
+            case "/compact":
+                conversation.compact()
+            case "/model":
+                conversation.switch_model("")
+            case "/cost":
+                conversation.show_cost()
+            case "/ask":
+                if self._person is not None:
+                    self._person.always_allowed.clear()
+                note("You will be asked about every call that needs approval.")
+            case "/new":
+                conversation.begin_anew()
+            case _:
+                note("\n".join([*[f"{name:10}{does}" for name, does in _COMMANDS.items()], _KEYS]))
+
+    def _attempt(self, action: Callable[[], None]) -> None:
+        conversation = self._conversation
         try:
-            session = self._turns.runner.run(sessions.info(self._session))
-        except SessionNotFound:
-            return
-        messages = self._turns.runner.run(sessions.history(self._session, limit=_RECALLED_MESSAGES))
-        print_messages(messages[-_RECAP_MESSAGES:], brief=True)
-        for message in messages if self._readline else ():
-            if message.role is Role.USER and message.text:
-                self._readline.add_history(one_line(message.text))
-        if session.pending:
-            # A refusal ends the chat, since the next message would give the calls up.
-            self._turns.check_resumable(self._session)
-            self._take(None)
-        elif session.status not in (SessionStatus.COMPLETED, SessionStatus.IDLE):
-            note("The last turn did not finish. /resume goes on with it.")
-
-    def _handle(self, text: str) -> None:
-        if text.lower() == "/new":
-            self._session = _new_id()
-            self._announce()
-        elif text.lower() == "/resume":
-            self._take(None)
-        elif re.fullmatch(r"/\w*", text):
-            note(_HELP)
-        elif text:
-            self._take(text)
-
-    def _take(self, text: str | None) -> None:
-        turns = self._turns
-        try:
-            result = turns.take(text, session=self._session, discard_pending=text is not None)
-            self._session = result.session_id
+            action()
         except RunPaused as paused:
-            if not turns.asks:
-                raise explain_pause(paused, turns.agent, self._options) from None
+            if self._keyboard is None:
+                raise explain_pause(
+                    paused, conversation.turns.agent, conversation.options
+                ) from None
             note("Undecided. /resume asks again, and a new message gives the calls up.", "yellow")
         except KeyboardInterrupt:
-            if not turns.asks:
+            if self._keyboard is None:
                 raise
-            note("\nStopped.", "yellow")
+            note("\nStopped. The conversation is kept.", "yellow")
         except Exception as error:
-            if not turns.asks:
+            if self._keyboard is None:
                 raise
             note(f"Error: {one_line(describe(error))}", "red")
             if isinstance(error, JournalMismatch):
                 note(_OTHER_AGENT, "yellow")
-
-
-def _read_message() -> str:
-    text = read_line("> ").strip()
-    if not text.startswith('"""'):
-        return text
-    lines = [text[3:]]
-    while not lines[-1].rstrip().endswith('"""'):
-        lines.append(read_line("… "))
-    return "\n".join(lines).rstrip()[:-3].strip("\n")
-
-
-def _new_id() -> str:
-    return f"chat-{secrets.token_hex(6)}"

@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
@@ -12,6 +12,9 @@ from koog import run as events
 from koog.llm import TextDelta
 from koog.prompt import Text
 from koog_cli._terminal import note, one_line, plain
+
+if TYPE_CHECKING:
+    from koog_cli._markdown import MarkdownText
 
 
 def show_call(tool: str, arguments: Any) -> str:
@@ -39,6 +42,36 @@ def print_messages(messages: Iterable[Message], *, brief: bool = False) -> None:
             click.echo(plain(line).replace("\n", "\n    "), err=brief)
 
 
+class PlainText:
+    """Where the text of replies goes, as it was written."""
+
+    def __init__(self, out: TextIO) -> None:
+        self._out = out
+        self._held = ""
+        self._is_mid_line = False
+
+    def write(self, text: str) -> None:
+        text = self._held + text
+        self._held = "\r" if text.endswith("\r") else ""  # its line feed may be in the next chunk
+        if text:
+            self._out.write(plain(text.removesuffix("\r")))
+            self._out.flush()
+            self._is_mid_line = not text.endswith("\n")
+
+    def end(self) -> None:
+        """Leave the cursor at the start of a line."""
+        if self._is_mid_line:
+            self.write("\n")
+
+
+def _open_text(*, markdown: bool) -> "PlainText | MarkdownText":
+    if not (markdown and sys.stdout.isatty()):
+        return PlainText(sys.stdout)
+    from koog_cli._markdown import MarkdownText
+
+    return MarkdownText(sys.stdout)
+
+
 class Display:
     """The screen for one turn.
 
@@ -47,14 +80,14 @@ class Display:
     the agent is one whose only reply is its answer.
     """
 
-    def __init__(self, agent: AIAgent, *, quiet: bool = False, answer: bool = True) -> None:
-        self._out, self._quiet, self._shows_answer = sys.stdout, quiet, answer
+    def __init__(self, agent: AIAgent, *, quiet: bool, answer: bool, markdown: bool) -> None:
+        self._text = _open_text(markdown=markdown)
+        self._quiet = quiet
+        self._shows_answer = answer
         is_single = agent.strategy.name == single_run_strategy().name
         is_simple = is_single and not agent.tools and not agent.interceptors
-        self._is_live = answer and (is_simple or (self._out.isatty() and not quiet))
+        self._is_live = answer and (is_simple or (sys.stdout.isatty() and not quiet))
         self._reply: list[str] = []
-        self._held = ""
-        self._is_mid_line = False
 
     def show(self, event: TurnEvent) -> None:
         is_main = not event.scope.thread
@@ -64,7 +97,7 @@ class Display:
                 self._reply.clear()
             case events.StreamChunkReceived(TextDelta(token)) if is_main and self._is_live:
                 self._reply.append(token)
-                self._write(token)
+                self._text.write(token)
             case events.ModelResponseReceived(message) if is_main and not self._is_live:
                 if message.tool_calls and message.text.strip():
                     self._note(event, message.text)
@@ -75,6 +108,8 @@ class Display:
                 self._note(event, f"✗ {text}" if is_error else f"← {text}", is_error)
             case events.Custom(_, "say", str(message)):
                 self._note(event, message)
+            case events.Custom(_, "cost", {"run": {"usd": usd, "unpriced": unpriced}}):
+                self._note(event, one_line(f"Cost: {'at least ' if unpriced else ''}${usd}", 200))
             case events.Custom(source, label):
                 self._note(event, one_line(f"{source}: {label}", 200))
             case events.ConfigWarning(field, value, reason):
@@ -84,19 +119,10 @@ class Display:
             case events.TurnCompleted(result) if self._shows_answer:
                 if "".join(self._reply) != result.text:
                     self.end_line()
-                    self._write(result.text)
+                    self._text.write(result.text)
 
     def end_line(self) -> None:
-        if self._is_mid_line:
-            self._write("\n")
-
-    def _write(self, text: str) -> None:
-        text = self._held + text
-        self._held = "\r" if text.endswith("\r") else ""  # its line feed may be in the next chunk
-        if text:
-            self._out.write(plain(text.removesuffix("\r")))
-            self._out.flush()
-            self._is_mid_line = not text.endswith("\n")
+        self._text.end()
 
     def _note(self, event: TurnEvent, text: str, is_trouble: bool = False) -> None:
         if not self._quiet:

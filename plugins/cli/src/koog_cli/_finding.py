@@ -13,8 +13,8 @@ from koog.tools import to_json
 from koog_cli._agent import parse_options
 from koog_cli._display import print_messages
 from koog_cli._on_store import on_store, when
+from koog_cli._pending import list_pending
 from koog_cli._terminal import json_option, note, print_json, print_table, visible
-from koog_cli._turn import list_pending
 
 
 def parse_metadata(pairs: tuple[str, ...]) -> dict[str, Any]:

@@ -39,7 +39,11 @@ class _Commands(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         name, known = args[0], self.list_commands(ctx)
         if name not in known and not name.startswith("-") and not ctx.resilient_parsing:
-            ctx.fail(f"No such command {name!r}. Choose from: {', '.join(known)}.")
+            try:
+                self.host.resolve("commands", name)
+            except PluginError as error:  # the host knows which plugin has a command of that name
+                choices = f"No such command {name!r}. Choose from: {', '.join(known)}."
+                ctx.fail(f"{choices}\n{one_line(str(error))}")
         return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -1,25 +1,20 @@
 """`koog run` and `koog resume`."""
 
-import os
-import select
-import stat
-import sys
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 import attrs
 import click
 
-from koog import Answer, Attachment, ConfigError, Deny, PluginHost, RunPaused, TurnResult
+from koog import Answer, ConfigError, Deny, PluginHost, RunPaused, TurnResult
 from koog.agent import Input
 from koog.errors import DecisionError
 from koog.journal import Decision
 from koog_cli._agent import AgentOptions, agent_options, running
-from koog_cli._terminal import describe, has_person, json_option, note, print_json, visible
+from koog_cli._person import find_person
+from koog_cli._reading import encoding_option, read_attachment, read_prompt
+from koog_cli._terminal import describe, json_option, note, print_json, visible
 from koog_cli._turn import Turns, explain_pause, here_option, is_durable
-
-MAX_STDIN_BYTES = 32 * 2**20
 
 _quiet_option = click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
 
@@ -29,12 +24,22 @@ def run(host: PluginHost) -> click.Command:
     @click.argument("prompt", nargs=-1)
     @agent_options
     @click.option("--session", "-s", metavar="ID", help="The conversation to begin or continue.")
-    @click.option("--attach", multiple=True, metavar="FILE", help="An image or a document to send.")
+    @click.option(
+        "--attach",
+        multiple=True,
+        metavar="FILE",
+        help="A file to send: text, an image or a document.",
+    )
+    @encoding_option
     @click.option("--discard-pending", is_flag=True, help="Give up calls that wait in the session.")
     @_quiet_option
     @json_option
     def command(
-        prompt: tuple[str, ...], options: AgentOptions, attach: tuple[str, ...], **rest: Any
+        prompt: tuple[str, ...],
+        options: AgentOptions,
+        attach: tuple[str, ...],
+        encoding: str,
+        **rest: Any,
     ) -> None:
         """Give an agent one task.
 
@@ -43,11 +48,9 @@ def run(host: PluginHost) -> click.Command:
         """
 
         def read() -> Input:
-            typed = " ".join(word for word in prompt if word != "-")
-            text = "\n\n".join(filter(None, (typed, _piped(is_optional=bool(typed)))))
-            if not text.strip():
-                raise click.UsageError("Give a prompt, as an argument or on stdin.")
-            return [text, *map(Attachment.from_path, attach)] if attach else text
+            text = read_prompt(prompt, encoding)
+            attachments = [read_attachment(path, encoding) for path in attach]
+            return [text, *attachments] if attachments else text
 
         _perform(host, options, read, **rest)
 
@@ -110,14 +113,16 @@ def _perform(
                 "in memory. Pass --store sqlite:///agent.db, or set store in the agent file."
             )
         input = read()
-        with running(agent) as runner:
-            asks = has_person() and not as_json
-            turns = Turns(agent, runner, asks, quiet=quiet, answer=not as_json, here=here)
+        with running(agent) as runner, find_person(runner) as person:
+            asked = None if as_json else person
+            turns = Turns(agent, runner, asked, quiet=quiet, answer=not as_json, here=here)
             try:
                 result = turns.take(input, session=session, **run_options)
             except KeyboardInterrupt:
-                hint = session and turns.session and visible(options.command("resume", session))
-                note(f"\nInterrupted. To go on: {hint}" if hint else "\nInterrupted.", "yellow")
+                is_stored = session or (turns.has_paused and is_durable(agent))
+                kept = turns.session if is_stored else None
+                hint = f" To go on: {visible(options.command('resume', kept))}" if kept else ""
+                note(f"\nInterrupted.{hint}", "yellow")
                 raise
     except RunPaused as paused:
         if as_json:
@@ -146,22 +151,3 @@ def _report(result: TurnResult[str]) -> dict[str, Any]:
         ],
         "usage": result.usage.to_json(),
     }
-
-
-def _piped(*, is_optional: bool) -> str:
-    if sys.stdin is None or sys.stdin.isatty():
-        return ""
-    if is_optional:
-        with suppress(OSError):  # a stdin without a descriptor, or on Windows, cannot be probed
-            mode = os.fstat(sys.stdin.fileno()).st_mode
-            if not (stat.S_ISFIFO(mode) or stat.S_ISREG(mode)):
-                return ""
-            if not select.select([sys.stdin], [], [], 2)[0]:
-                note("Waiting for text on stdin. If there is none, add < /dev/null.")
-    content = sys.stdin.buffer.read(MAX_STDIN_BYTES + 1)
-    if len(content) > MAX_STDIN_BYTES:
-        raise ConfigError("stdin holds more than 32 MB, the limit. Let --tool files read it.")
-    try:
-        return content.decode("utf-8-sig").replace("\r\n", "\n").strip("\n")
-    except UnicodeDecodeError as error:
-        raise ConfigError("stdin is not UTF-8 text. Convert it, or use --attach.") from error

@@ -7,14 +7,15 @@ import attrs
 import click
 
 from koog import PluginHost, Session
-from koog.errors import FormatError, SessionNotFound
+from koog.errors import SessionNotFound
 from koog.journal import Sessions
 from koog_cli import _changing as changing
 from koog_cli import _finding as finding
 from koog_cli._display import print_messages
 from koog_cli._on_store import on_store, when
+from koog_cli._pending import list_pending
+from koog_cli._reading import decode, encoding_option
 from koog_cli._terminal import json_option, one_line, print_json, print_table, visible
-from koog_cli._turn import list_pending
 
 
 def sessions(host: PluginHost) -> click.Command:
@@ -97,15 +98,13 @@ async def _export(stored: Sessions, session: str, no_follow: bool) -> None:
 
 
 @click.command("import")
-@click.argument("file", type=click.File(encoding="utf-8-sig"), default="-")
+@click.argument("file", type=click.File("rb"), default="-")
 @click.option("--to", metavar="ID", help="The id to store it under, if not its own.")
+@encoding_option
 @functools.partial(on_store, may_create=True)
-async def _import(stored: Sessions, file: IO[str], to: str | None) -> None:
+async def _import(stored: Sessions, file: IO[bytes], to: str | None, encoding: str) -> None:
     """Store an exported session from FILE or stdin, and print its id."""
-    try:
-        exported = file.read()
-    except UnicodeDecodeError as error:
-        raise FormatError("The export is not UTF-8 text. Save it as UTF-8.") from error
+    exported = decode(file.read(), encoding, "The export")
     click.echo(visible(await stored.import_(exported, to=to)))
 
 

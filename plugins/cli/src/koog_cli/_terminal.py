@@ -2,7 +2,9 @@
 
 import json
 import logging
+import os
 import re
+import stat
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -61,26 +63,10 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     click.echo("\n".join(line.rstrip() for line in drawn.get().splitlines()))
 
 
-def has_person() -> bool:
-    """Whether someone can see a question and type an answer."""
-    return bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
-
-
-def read_line(prompt: str) -> str:
-    """Like `input`, but a prompt never lands in a redirected stdout."""
-    if sys.stdin.isatty() and sys.stdout.isatty():
-        return input(prompt)
-    if has_person():
-        click.echo(prompt, err=True, nl=False)
-    return input()
-
-
-def drop_typeahead() -> None:
-    """Forget what was typed or pasted before a question was on the screen."""
-    if sys.platform != "win32":
-        import termios
-
-        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+def is_piped() -> bool:
+    """Whether stdin is a pipe or a file. It raises `OSError` if stdin has no descriptor."""
+    mode = os.fstat(sys.stdin.fileno()).st_mode
+    return stat.S_ISFIFO(mode) or stat.S_ISREG(mode)
 
 
 class _PlainHandler(logging.Handler):

@@ -3,20 +3,21 @@
 import asyncio
 import os
 import sys
-from collections.abc import Sequence
 from contextlib import redirect_stdout
 from typing import Any
 
 import attrs
 import click
 
-from koog import AIAgent, Answer, Deny, PendingCall, RunPaused, TurnResult
+from koog import AIAgent, RunPaused, TurnResult
 from koog.agent import Input
-from koog.journal import Decision, MemoryStore
+from koog.journal import MemoryStore
 from koog_cli._agent import AgentOptions
-from koog_cli._display import Display, show_call
+from koog_cli._display import Display
 from koog_cli._folder import folder_metadata, require_folder
-from koog_cli._terminal import drop_typeahead, note, plain, read_line, visible
+from koog_cli._pending import list_pending
+from koog_cli._person import Person
+from koog_cli._terminal import note, visible
 
 PAUSED = 3
 
@@ -31,14 +32,17 @@ class Turns:
 
     agent: AIAgent
     runner: asyncio.Runner
-    asks: bool
-    """Whether to ask about pending calls. Otherwise `RunPaused` is raised."""
+    person: Person | None
+    """Who is asked about pending calls. Without one, `RunPaused` is raised."""
     quiet: bool = False
     answer: bool = True
+    markdown: bool = False
     here: bool = False
     """Whether a run that began in another folder goes on in this one."""
     session: str | None = attrs.field(default=None, init=False)
     """The session of the last run, if that run got as far as starting."""
+    has_paused: bool = attrs.field(default=False, init=False)
+    """Whether a run has paused, which stores it even if no session was named."""
     _folder: str = attrs.field(factory=os.getcwd, init=False)
 
     def check_resumable(self, session: str) -> None:
@@ -59,17 +63,17 @@ class Turns:
             try:
                 return self.runner.run(self._stream(input, options))
             except RunPaused as paused:
-                if not self.asks or (input is not None and self.session is None):
+                self.has_paused = True
+                if self.person is None or (input is not None and self.session is None):
                     raise  # an earlier pause kept the input out, and an answer would hide that
                 try:
-                    decisions = {call.id: _ask(call) for call in paused.pending}
-                except (EOFError, KeyboardInterrupt):
-                    note("")
+                    decisions = {call.id: self.person.decide(call) for call in paused.pending}
+                except EOFError:
                     raise paused from None
                 input, options = None, {"session": paused.session, "decisions": decisions}
 
     async def _stream(self, input: Input | None, options: dict[str, Any]) -> TurnResult[str]:
-        display = Display(self.agent, quiet=self.quiet, answer=self.answer)
+        display = Display(self.agent, quiet=self.quiet, answer=self.answer, markdown=self.markdown)
         try:
             with redirect_stdout(sys.stderr):  # what a tool prints is not the answer
                 async with self.agent.stream(input, **options) as run:
@@ -79,32 +83,6 @@ class Turns:
         finally:
             display.end_line()
         return run.result
-
-
-def _ask(call: PendingCall) -> Decision:
-    drop_typeahead()
-    note(_describe(call), "yellow")
-    if call.kind != "approval":
-        while not (answer := read_line("Answer: ").strip()):
-            pass
-        return Answer(answer)
-    while True:
-        word, _, reason = read_line("Allow it? [y]es, [n]o, or no REASON: ").strip().partition(" ")
-        if word.lower() in ("y", "yes") and not reason:
-            return True
-        if word.lower().rstrip(",:") in ("n", "no"):
-            return Deny(reason.strip())
-
-
-def _describe(call: PendingCall) -> str:
-    """Show an approval's arguments whole, since they are what the person agrees to."""
-    if call.kind != "approval":
-        return plain(call.prompt)
-    return visible(f"Needs approval: {show_call(call.tool, call.arguments)}")
-
-
-def list_pending(pending: Sequence[PendingCall]) -> str:
-    return "\n".join(f"  {visible(call.id)}  {visible(_describe(call))}" for call in pending)
 
 
 def is_durable(agent: AIAgent) -> bool:

@@ -1,0 +1,104 @@
+"""Reading what the command is given: text on stdin, and files."""
+
+import codecs
+import os
+import select
+import sys
+from contextlib import suppress
+
+import click
+
+from koog import Attachment, ConfigError
+from koog_cli._terminal import is_piped, note
+
+MAX_STDIN_BYTES = 32 * 2**20
+MAX_ATTACHMENT_BYTES = 256 * 2**20
+
+# Any other text is sent as text/plain, since providers refuse types such as text/x-rust.
+_WIDELY_KNOWN_TEXTS = ("application/json", "text/csv", "text/html", "text/markdown")
+
+
+def _check_encoding(_context: click.Context, _option: click.Parameter, name: str) -> str:
+    import webencodings  # type: ignore[import-untyped]
+
+    if webencodings.lookup(name) is None:
+        raise click.BadParameter("Name one such as cp1252, cp1251 or shift_jis.")
+    return name
+
+
+encoding_option = click.option(
+    "--encoding",
+    default="utf-8",
+    metavar="NAME",
+    callback=_check_encoding,
+    help="Of text without a byte order mark, such as cp1252. The default is UTF-8.",
+)
+
+
+def decode(content: bytes, encoding: str, source: str) -> str:
+    """Return text with line feeds alone. A byte order mark overrules `encoding`."""
+    import webencodings
+
+    try:
+        text: str = webencodings.decode(content, encoding, errors="strict")[0]
+    except UnicodeDecodeError as error:
+        raise ConfigError(
+            f"{source} is not {error.encoding.replace('charmap', encoding).upper()} text. "
+            "If it is text, name its encoding, as in --encoding cp1252."
+        ) from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_prompt(words: tuple[str, ...], encoding: str) -> str:
+    """Return the words of the command line, followed by any text on stdin."""
+    typed = " ".join(word for word in words if word != "-")
+    piped = _read_stdin(encoding, is_optional=bool(typed))
+    text = "\n\n".join(filter(None, (typed, piped)))
+    if not text.strip():
+        raise click.UsageError("Give a prompt, as an argument or on stdin.")
+    return text
+
+
+def _read_stdin(encoding: str, *, is_optional: bool) -> str:
+    if sys.stdin is None or sys.stdin.isatty():
+        return ""
+    if is_optional:
+        with suppress(OSError):  # a stdin without a descriptor, or on Windows, cannot be probed
+            if not is_piped():
+                return ""
+            if not select.select([sys.stdin], [], [], 2)[0]:
+                note("Waiting for text on stdin. If there is none, add < /dev/null.")
+    content = sys.stdin.buffer.read(MAX_STDIN_BYTES + 1)
+    if len(content) > MAX_STDIN_BYTES:
+        raise ConfigError("stdin holds more than 32 MB, the limit. Let --tool files read it.")
+    return decode(content, encoding, "stdin").strip("\n")
+
+
+def read_attachment(path: str, encoding: str) -> Attachment:
+    """Read an image or a document as it is, and any other file as text."""
+    import mimetypes
+
+    try:
+        with open(path, "rb") as file:
+            content = file.read(MAX_ATTACHMENT_BYTES + 1)
+    except OSError as error:
+        raise ConfigError(f"Cannot read {path}: {error.strerror}.") from error
+    if len(content) > MAX_ATTACHMENT_BYTES:
+        raise ConfigError(f"{path} is larger than 256 MB, the limit for --attach.")
+
+    name = os.path.basename(path)
+    media_type = mimetypes.guess_type(name)[0] or "text/plain"
+    if _is_media(media_type, content):
+        return Attachment(media_type, content, name=name)
+    if media_type not in _WIDELY_KNOWN_TEXTS:
+        media_type = "text/plain"
+    return Attachment(media_type, decode(content, encoding, path).encode(), name=name)
+
+
+def _is_media(media_type: str, content: bytes) -> bool:
+    """The name alone misleads: by theirs, `app.ts` is a video and `go.mod` is a sound."""
+    if media_type == "application/pdf":
+        return True
+    if media_type.startswith("text/"):
+        return False
+    return b"\0" in content and not content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
