@@ -1,4 +1,4 @@
-"""A coding helper that asks before it edits, and runs commands in a sandbox: python coder.py TASK."""
+"""A coding helper that asks before it edits, and tests in a sandbox: python coder.py TASK."""
 
 import asyncio
 import sys

@@ -65,7 +65,7 @@ class View:
 
         try:
             lines = [re.sub(r"^(!?)\./", r"\1/", pattern.casefold()) for pattern in exclude]
-            self._exclude = GitIgnoreSpec.from_lines(lines)
+            self._exclude = GitIgnoreSpec.from_lines(lines, backend="simple")
         except (ValueError, re.error) as error:
             raise ConfigError(f"exclude takes patterns as in .gitignore. {error}") from error
 
