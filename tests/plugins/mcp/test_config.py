@@ -53,6 +53,7 @@ def test_files_as_editors_save_them(write, key, encoding):
         ("", "not valid JSON"),
         ([], "names no servers"),
         ({"mcpServers": {"a": "npx"}}, "names no servers"),
+        ({"mcpServers": {"a": {"command": "x", "enabled": "false"}}}, "Write true or false"),
         ({"mcpServers": {"a": {}}}, "server 'a': .*either a command or a url"),
         ({"mcpServers": {"a": {"command": "x", "args": "-y"}}}, "args is a list"),
         ({"mcpServers": {"a": {"type": "ws", "url": "ws://localhost"}}}, "'ws' is not one of"),

@@ -43,7 +43,10 @@ def read_servers(path: str | os.PathLike[str]) -> dict[str, dict[str, Any]]:
 
 
 def is_enabled(entry: Mapping[str, Any]) -> bool:
-    return not entry.get("disabled") and entry.get("enabled") is not False
+    enabled = entry.get("enabled")
+    if not isinstance(enabled, bool | None):  # "false", in quotes, must not start the server
+        raise ConfigError(f'A server has "enabled": {json.dumps(enabled)}. Write true or false.')
+    return enabled is not False and not entry.get("disabled")
 
 
 def client_options(entry: Mapping[str, Any], path: str | os.PathLike[str]) -> dict[str, Any]:
