@@ -75,6 +75,7 @@ nav:
       - a2a.md
       - deployment.md
       - testing.md
+      - evals.md
       - inspector.md
       - tracing.md
       - security.md

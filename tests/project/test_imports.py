@@ -14,6 +14,7 @@ BUILT_ON = {
     **dict.fromkeys(["deepseek", "mistral", "openrouter", "alibaba", "local"], "koog-openai"),
     "bedrock": "koog-anthropic koog-openai",
     "vertex": "koog-anthropic koog-google",
+    "evals": "koog-cost",
     **dict.fromkeys(["a2a", "inspector"], "koog-server"),
 }
 
