@@ -106,7 +106,10 @@ def test_hidden_and_package_folders_are_entered_only_when_named(fs):
     for path in ".venv/a", "node_modules/b", "src/c":
         fs.write(path, "hit")
     assert ListDirectoryTool(fs)() == ".venv/\nnode_modules/\nsrc/\nsrc/c"
-    assert RegexSearchTool(fs)("hit") == "src/c:1: hit"
+    assert RegexSearchTool(fs)("hit").split("\n") == [
+        "src/c:1: hit",
+        "[Hidden or ignored, and searched only if given as the path: .venv/, node_modules/]",
+    ]
     assert RegexSearchTool(fs)("hit", ".venv") == ".venv/a:1: hit"
 
 
@@ -167,6 +170,42 @@ def test_the_set_is_read_only_unless_asked():
     assert names == ["read_file", "list_directory", "search_files"]
 
 
+async def test_a_prefix_lets_an_agent_have_two_roots(tmp_path):
+    tools = []
+    for name in "docs", "code":
+        LocalFileSystem(tmp_path).write(f"{name}/f", f"in {name}")
+        tools += default_host().create("tools", "files", root=tmp_path / name, prefix=f"{name}_")
+    reads = [call("docs_read_file", path="f"), call("code_read_file", path="f")]
+    turn = await AIAgent(MockClient([reads, "done"]), model="mock:m", tools=tools).run_turn("go")
+    assert [result.output for result in turn.tool_results] == ["in docs", "in code"]
+
+
+@pytest.mark.parametrize(
+    ("media_type", "start"),
+    [
+        ("image/png", b"\x89PNG\r\n\x1a\n"),
+        ("image/jpeg", b"\xff\xd8\xff\xe0"),
+        ("image/gif", b"GIF89a"),
+        ("image/webp", b"RIFF\n\0\0\0WEBP"),
+    ],
+)
+async def test_an_image_is_shown_as_what_it_is_whatever_its_name(tmp_path, media_type, start):
+    (tmp_path / "shot.png").write_bytes(start + bytes(20))
+    client = MockClient([call("read_file", path="shot.png"), "done"])
+    await AIAgent(client, model="mock:m", tools=file_tools(tmp_path)).run("go")
+    [image] = client.requests[-1].messages[-1].tool_results[0].attachments
+    assert (image.media_type, image.data) == (media_type, start + bytes(20))
+
+
+@pytest.mark.parametrize(
+    ("start", "size", "cause"), [(b"GIF89a", 3_750_000, "Scale it down"), (b"no", 9, "is binary")]
+)
+def test_an_image_that_no_provider_takes_is_refused(tmp_path, start, size, cause):
+    (tmp_path / "f.gif").write_bytes(start + bytes(size))
+    with pytest.raises(ToolError, match=cause):
+        ReadFileTool(LocalFileSystem(tmp_path))("f.gif")
+
+
 @pytest.mark.parametrize(
     "options",
     [
@@ -176,6 +215,8 @@ def test_the_set_is_read_only_unless_asked():
         {"root": 3},
         {"exclude": "*.pem"},
         {"max_output": 0},
+        {"encoding": "klingon"},
+        {"encoding": "base64"},
     ],
 )
 def test_a_bad_option_is_named(options):

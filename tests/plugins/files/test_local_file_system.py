@@ -79,12 +79,12 @@ def test_a_pattern_can_name_a_path(tmp_path):
 
 def test_what_cannot_be_read_as_text_is_refused(tmp_path):
     os.mkfifo(tmp_path / "pipe")
-    (tmp_path / "wide").write_text("text", "utf-16")
+    (tmp_path / "binary").write_bytes(b"\xe9\0")
     (tmp_path / "huge").touch()
     os.truncate(tmp_path / "huge", 65 * 2**20)
     causes = {
         "pipe": "not a file",
-        "wide": "UTF-8",
+        "binary": "is binary",
         "huge": "64 MB",
         "a\0": "NUL",
         "\ud800": "lone",

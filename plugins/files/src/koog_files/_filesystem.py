@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 
 from koog import ToolError
+from koog.errors import UnsupportedError
 
 
 class FileSystem(ABC):
@@ -35,6 +36,26 @@ class FileSystem(ABC):
         """Return the sorted paths of all the files under a folder."""
         return sorted(each for each in walk(self, path) if not each.endswith("/"))
 
+    def exists(self, path: str) -> bool:
+        """Whether there is a file or a folder at this path."""
+        try:
+            self.entries(path)
+        except ToolError:
+            return False
+        return True
+
+    def read_bytes(self, path: str) -> bytes:
+        """Return a file as it is stored, for an image or an undo. By default, its text in UTF-8."""
+        return self.read(path).encode(errors="surrogatepass")
+
+    def write_bytes(self, path: str, data: bytes) -> None:
+        """Put back what `read_bytes` returned."""
+        self.write(path, data.decode(errors="surrogatepass"))
+
+    def remove(self, path: str) -> None:
+        """Remove a file or an empty folder. Only the undo of a new file needs this."""
+        raise UnsupportedError(f"{type(self).__name__} cannot remove {path!r}. Add `remove` to it.")
+
 
 def walk(
     fs: FileSystem,
@@ -59,10 +80,20 @@ def walk(
             on_error(error)
 
 
-def is_source(folder: str) -> bool:
-    """Whether a folder is worth entering unasked: it is neither hidden nor full of packages."""
-    name = posixpath.basename(folder.rstrip("/"))
-    return not name.startswith(".") and name not in ("node_modules", "__pycache__", "site-packages")
+def start_of_walk(fs: FileSystem, path: str) -> str:
+    """Return the folder of a walk's first entries as they spell it: `""`, or with a last slash."""
+    first = next(iter(fs.entries(path)), "")
+    parent, slash, _ = first.rstrip("/").rpartition("/")
+    return parent + slash
+
+
+def is_file(fs: FileSystem, path: str) -> bool:
+    """Whether a path is its own only entry, as a file is and a folder never is."""
+    entries = fs.entries(path)
+    if len(entries) != 1 or entries[0].endswith("/"):
+        return False
+    # A folder that holds one file looks the same, but that file can be reached through it.
+    return not fs.exists(f"{path}/{posixpath.basename(entries[0])}")
 
 
 def outside(path: str) -> ToolError:
@@ -112,6 +143,18 @@ class MemFileSystem(FileSystem):
         if key not in self._folders:
             raise missing(path)
         return sorted(self._folders[key])
+
+    def remove(self, path: str) -> None:
+        key = _key(path)
+        if key in self._files:
+            del self._files[key]
+            entry = key
+        elif not key or self.entries(path):
+            raise ToolError(f"Cannot remove {path!r}: it is the root, or is not empty.")
+        else:
+            del self._folders[key]
+            entry = f"{key}/"
+        self._folders[posixpath.dirname(key)].remove(entry)
 
 
 def _key(path: str) -> str:

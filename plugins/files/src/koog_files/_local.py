@@ -9,43 +9,82 @@ from pathlib import Path
 
 from koog import ConfigError, ToolError
 from koog.plugins import checked
+from koog_files._encoding import NotText, check_encoding, decode, encode_like
 from koog_files._exclude import Exclusions
 from koog_files._filesystem import FileSystem, missing, not_a_file, outside
 
 MAX_FILE_BYTES = 64 * 2**20
 MAX_PATH_LENGTH = 4096
 PRIVATE = (".git", ".env", ".env.*")
+LEGACY_ENCODING = "cp1252"
 
 
 @checked
 class LocalFileSystem(FileSystem):
-    """The UTF-8 files under `root`. Neither `..`, an absolute path nor a symlink leads out of it.
+    """The files under `root`. Neither `..`, an absolute path nor a symlink leads out of it.
+
+    A file that is written keeps its encoding, and a new one is UTF-8.
 
     Args:
         root: The folder.
         exclude: Patterns as in `.gitignore`, in any letter case, for what is kept out of reach.
+        encoding: Of the text files that are not UTF-8 and have no byte order mark.
     """
 
     def __init__(
-        self, root: str | os.PathLike[str] = ".", *, exclude: Sequence[str] = PRIVATE
+        self,
+        root: str | os.PathLike[str] = ".",
+        *,
+        exclude: Sequence[str] = PRIVATE,
+        encoding: str = LEGACY_ENCODING,
     ) -> None:
         if not os.path.isdir(folder := os.path.expanduser(root)):
             raise ConfigError(f"The root {os.path.abspath(folder)} is not a folder. Create it.")
         self._root = Path(os.path.realpath(folder))
         self._exclude = Exclusions(exclude)
+        self._encoding = check_encoding(encoding)
 
     def read(self, path: str) -> str:
+        decoded = decode(self.read_bytes(path), self._encoding)
+        if decoded is None:
+            raise NotText(path)
+        return decoded.text
+
+    def write(self, path: str, content: str) -> None:
+        try:
+            old_data = self.read_bytes(path)
+        except ToolError:  # there is no encoding to keep; writing reports any other cause
+            old_data = b""
+        with _explained(path):
+            data = encode_like(old_data, content, self._encoding, path)
+        self.write_bytes(path, data)
+
+    def exists(self, path: str) -> bool:
+        with _explained(path):
+            return self._locate(path).exists()
+
+    def remove(self, path: str) -> None:
+        with _explained(path):
+            file = self._locate(path)
+            if file == self._root:
+                raise ToolError("The root folder cannot be removed.")
+            if file.is_dir():
+                file.rmdir()
+            else:
+                file.unlink()
+
+    def read_bytes(self, path: str) -> bytes:
         with _explained(path):
             file = self._locate(path)
             if not file.is_file():  # opening a pipe would wait for ever
                 raise not_a_file(path) if file.exists() else missing(path)
             if file.stat().st_size > MAX_FILE_BYTES:
                 raise ToolError(f"{path!r} is larger than 64 MB, the limit. Split it.")
-            return file.read_bytes().decode()
+            return file.read_bytes()
 
-    def write(self, path: str, content: str) -> None:
+    def write_bytes(self, path: str, data: bytes) -> None:
         with _explained(path):
-            file, data = self._locate(path), content.encode()
+            file = self._locate(path)
             if file.exists() and not file.is_file():
                 raise not_a_file(path)
             if file.exists() and not os.access(file, os.W_OK):
@@ -114,7 +153,5 @@ def _explained(path: str) -> Iterator[None]:
         raise missing(path) from error
     except OSError as error:
         raise ToolError(f"Cannot use {path!r}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise ToolError(f"{path!r} is not UTF-8 text. If it is text, save it as UTF-8.") from error
     except UnicodeEncodeError as error:
         raise ToolError(f"The name or text of {path!r} holds a lone surrogate.") from error

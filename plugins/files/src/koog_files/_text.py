@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import Annotated, TypeAlias
 
-from koog import ToolError
 from koog.plugins import Bounds
+from koog_files._encoding import BOM, NotText
 from koog_files._filesystem import FileSystem
 
 MAX_OUTPUT = 20_000
 MaxOutput: TypeAlias = Annotated[int, Bounds(ge=100)]
-BOM = "\ufeff"
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
@@ -19,10 +18,15 @@ def unify_line_breaks(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_text(fs: FileSystem, path: str) -> str:
-    if "\0" in (text := fs.read(path)):
-        raise ToolError(f"{path!r} is binary, or is not saved as UTF-8.")
+def as_shown(text: str) -> str:
     return unify_line_breaks(text.removeprefix(BOM))
+
+
+def read_text(fs: FileSystem, path: str) -> str:
+    text = fs.read(path)
+    if "\0" in text:
+        raise NotText(path)
+    return as_shown(text)
 
 
 def lines(text: str) -> Iterator[str]:

@@ -7,7 +7,7 @@ from koog import PluginHost, Tool
 from koog.plugins import checked
 from koog.tools import Approval
 from koog_files._filesystem import FileSystem
-from koog_files._local import PRIVATE, LocalFileSystem
+from koog_files._local import LEGACY_ENCODING, PRIVATE, LocalFileSystem
 from koog_files._read import ListDirectoryTool, ReadFileTool
 from koog_files._search import RegexSearchTool
 from koog_files._text import MAX_OUTPUT, MaxOutput
@@ -21,6 +21,8 @@ def file_tools(
     writable: bool = False,
     needs_approval: Approval = False,
     max_output: MaxOutput = MAX_OUTPUT,
+    gitignore: bool = True,
+    prefix: str = "",
 ) -> list[Tool]:
     """Return the tools that read, list and search, and if asked those that write and edit.
 
@@ -29,14 +31,19 @@ def file_tools(
         writable: Add `write_file` and `edit_file`.
         needs_approval: Whether those two wait for a person: always, or when a predicate says so.
         max_output: The most characters of files, names or matches in one result.
+        gitignore: Whether listing and searching pass over what `.gitignore` files name.
+        prefix: Goes in front of each tool's name, as in `"docs_"`, for an agent with several roots.
     """
     fs = root if isinstance(root, FileSystem) else LocalFileSystem(root)
-    readers = (ReadFileTool, ListDirectoryTool, RegexSearchTool)
-    writers = (WriteFileTool, EditFileTool) if writable else ()
-    return [
-        *[reader(fs, max_output=max_output) for reader in readers],
-        *[writer(fs, needs_approval=needs_approval) for writer in writers],
+    tools: list[Tool] = [
+        ReadFileTool(fs, max_output=max_output),
+        ListDirectoryTool(fs, max_output=max_output, gitignore=gitignore),
+        RegexSearchTool(fs, max_output=max_output, gitignore=gitignore),
     ]
+    if writable:
+        tools.append(WriteFileTool(fs, needs_approval=needs_approval))
+        tools.append(EditFileTool(fs, needs_approval=needs_approval))
+    return [tool.replace(name=prefix + tool.name) for tool in tools]
 
 
 def create(
@@ -46,7 +53,17 @@ def create(
     writable: bool = False,
     needs_approval: Approval = False,
     exclude: Sequence[str] = PRIVATE,
+    encoding: str = LEGACY_ENCODING,
     max_output: MaxOutput = MAX_OUTPUT,
+    gitignore: bool = True,
+    prefix: str = "",
 ) -> list[Tool]:
-    fs = LocalFileSystem(root, exclude=exclude)
-    return file_tools(fs, writable=writable, needs_approval=needs_approval, max_output=max_output)
+    fs = LocalFileSystem(root, exclude=exclude, encoding=encoding)
+    return file_tools(
+        fs,
+        writable=writable,
+        needs_approval=needs_approval,
+        max_output=max_output,
+        gitignore=gitignore,
+        prefix=prefix,
+    )

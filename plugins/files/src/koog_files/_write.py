@@ -1,53 +1,96 @@
 """The tools that change files."""
 
-import re
+import asyncio
 import threading
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Any
 
-from koog import ToolError
-from koog.tools import Approval, FunctionTool
+from koog import ToolContext, ToolError
+from koog.tools import Approval, FunctionTool, UserRequest
+from koog_files import _form
+from koog_files._diff import describe
 from koog_files._filesystem import FileSystem
-from koog_files._text import unify_line_breaks
+from koog_files._text import as_shown
 
 # Runs and sub-agents work at the same time, and two edits of one file must both take effect.
 _changing = threading.Lock()
-_LINE_BREAK = r"(?:\r\n|\r(?!\n)|(?<!\r)\n)"
 
 
-class WriteFileTool(FunctionTool[..., str]):
-    """`write_file`: create or replace a file."""
+class _ChangeTool(FunctionTool[..., str]):
+    """What writing and editing share: a diff for whoever approves."""
+
+    def __init__(
+        self, fs: FileSystem, function: Callable[..., str], needs_approval: Approval
+    ) -> None:
+        self._fs = fs
+        super().__init__(function, needs_approval=needs_approval, sequential=True)
+
+    async def ask(self, arguments: Mapping[str, Any], context: ToolContext) -> UserRequest | None:
+        """If the call needs approval, ask with one line and a unified diff under it."""
+        question = await super().ask(arguments, context)
+        if question is None:
+            return None
+        return UserRequest(question.kind, await asyncio.to_thread(self._preview, **arguments))
+
+    @abstractmethod
+    def _preview(self, *args: Any, **kwargs: Any) -> str:
+        """Describe the change that these arguments would make."""
+
+
+class WriteFileTool(_ChangeTool):
+    """`write_file`: create or replace a file. One that is replaced keeps its form."""
 
     def __init__(self, fs: FileSystem, *, needs_approval: Approval = False) -> None:
         def write_file(path: str, content: str) -> str:
             """Create a file, or replace all of its text."""
             with _changing:
-                fs.write(path, content)
+                fs.write(path, _form.rewrite(_text_if_any(fs, path) or "", content))
             return f"Wrote {len(content)} characters to {path}."
 
-        super().__init__(write_file, needs_approval=needs_approval, sequential=True)
+        super().__init__(fs, write_file, needs_approval)
+
+    def _preview(self, path: str, content: str) -> str:
+        text = _text_if_any(self._fs, path)
+        if text is not None:
+            return describe(self.name, path, as_shown(text), as_shown(_form.rewrite(text, content)))
+        note = "over a file that cannot be shown" if self._fs.exists(path) else "a new file"
+        return describe(self.name, path, "", as_shown(content), note)
 
 
-class EditFileTool(FunctionTool[..., str]):
-    """`edit_file`: replace a piece of text. The file keeps its line endings and byte order mark."""
+class EditFileTool(_ChangeTool):
+    """`edit_file`: replace a piece of text. The file keeps its form."""
 
     def __init__(self, fs: FileSystem, *, needs_approval: Approval = False) -> None:
         def edit_file(path: str, old_text: str, new_text: str, replace_all: bool = False) -> str:
             """Replace old_text, copied exactly from a file, with new_text."""
-            if not old_text:
-                raise ToolError("old_text is empty. Give the text to replace.")
-            pattern = _LINE_BREAK.join(map(re.escape, unify_line_breaks(old_text).split("\n")))
             with _changing:
                 text = fs.read(path)
-                usual = re.search(r"\r\n?|\n", text)
-                new_text = unify_line_breaks(new_text).replace("\n", usual[0] if usual else "\n")
-                count = unify_line_breaks(text).count(unify_line_breaks(old_text))
-                if not count:
-                    raise ToolError(f"old_text is not in {path!r}. Read it, and copy exactly.")
-                if count > 1 and not replace_all:
-                    raise ToolError(
-                        f"old_text is in {path!r} {count} times. Include more of the text around "
-                        "it, or set replace_all."
-                    )
-                fs.write(path, re.sub(pattern, lambda _: new_text, text))
+                edited, count = _form.replace(
+                    text, old_text, new_text, every=replace_all, path=path
+                )
+                fs.write(path, edited)
             return f"Made {count} replacement{'s' * (count > 1)} in {path}."
 
-        super().__init__(edit_file, needs_approval=needs_approval, sequential=True)
+        super().__init__(fs, edit_file, needs_approval)
+
+    def _preview(self, path: str, old_text: str, new_text: str, replace_all: bool) -> str:
+        try:
+            text = self._fs.read(path)
+            edited, _ = _form.replace(text, old_text, new_text, every=replace_all, path=path)
+        except ToolError:
+            # All of a reply's questions are put at once, so an earlier call may yet make this fit.
+            note = "not yet possible in the file as it is" + (", everywhere" if replace_all else "")
+            return describe(
+                self.name, path, as_shown(f"{old_text}\n"), as_shown(f"{new_text}\n"), note
+            )
+        return describe(self.name, path, as_shown(text), as_shown(edited))
+
+
+def _text_if_any(fs: FileSystem, path: str) -> str | None:
+    """A file that is missing, or is no text, has no form to keep and nothing to compare."""
+    try:
+        text = fs.read(path)
+    except (ToolError, OSError):
+        return None
+    return None if "\0" in text else text
