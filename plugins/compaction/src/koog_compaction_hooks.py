@@ -5,7 +5,10 @@ from koog import hookimpl
 
 @hookimpl
 def koog_interceptors() -> dict[str, str]:
-    return {"compaction": "koog_compaction._factories:interceptor"}
+    return {
+        "compaction": "koog_compaction._factories:interceptor",
+        "paging": "koog_compaction._paging:interceptor",
+    }
 
 
 @hookimpl

@@ -3,6 +3,7 @@
 from koog_compaction._automatic import Compaction
 from koog_compaction._compact import CompactMode, CompactOutcome, compact, compact_node
 from koog_compaction._compressor import HistoryCompressor
+from koog_compaction._paging import Paging
 from koog_compaction._selection import HistoryCompression
 
 __all__ = [
@@ -11,6 +12,7 @@ __all__ = [
     "Compaction",
     "HistoryCompression",
     "HistoryCompressor",
+    "Paging",
     "compact",
     "compact_node",
 ]
