@@ -63,6 +63,7 @@ nav:
   - Tools and context:
       - files.md
       - shell.md
+      - code.md
       - chat.md
       - mcp.md
       - compaction.md
