@@ -4,15 +4,17 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from koog import Attachment, LLModel, Message, ToolCall, ToolResult
+from koog import Attachment, LLModel, Message, ToolCall, ToolDescriptor, ToolResult
 from koog.prompt import MessagePart, Reasoning, Text
 from koog.run import ModelRequest
 
 _PROVIDERS = {
     "azure": "azure.ai.openai",
+    "bedrock": "aws.bedrock",
     "google": "gcp.gemini",
     "mistral": "mistral_ai",
     "mistralai": "mistral_ai",
+    "vertex": "gcp.vertex_ai",
 }
 
 
@@ -46,8 +48,21 @@ def of_reply(reply: Message) -> dict[str, Any]:
             "gen_ai.usage.output_tokens": usage.output_tokens,
             "gen_ai.usage.cache_read.input_tokens": usage.cached_input_tokens,
             "gen_ai.usage.cache_creation.input_tokens": usage.cache_write_tokens,
+            "gen_ai.usage.reasoning.output_tokens": usage.reasoning_tokens,
         }
     return found
+
+
+def tool_definitions(tools: Iterable[ToolDescriptor], *, whole: bool) -> str | None:
+    """Descriptions and schemas are large, and a part of the prompt, so they count as content."""
+    definitions = []
+    for tool in tools:
+        definition: dict[str, Any] = {"type": "function", "name": tool.name}
+        if whole:
+            definition["description"] = tool.description
+            definition["parameters"] = dict(tool.schema)
+        definitions.append(definition)
+    return json.dumps(definitions) if definitions else None
 
 
 def content(messages: Iterable[Message]) -> str:

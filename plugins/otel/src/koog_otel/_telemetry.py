@@ -2,9 +2,10 @@
 
 import json
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 from typing import Any
 
 from opentelemetry import metrics, trace
@@ -24,6 +25,10 @@ from koog.errors import ModelRefused, OutputTruncated
 from koog.plugins import checked
 from koog.run import ModelRequest, Proceed, RunRequest, ToolRequest
 from koog_otel import _attributes as attributes
+from koog_otel._first_chunk import FirstChunkTimer
+
+_SECONDS = [0.01 * 2**power for power in range(14)]
+"""The conventions' buckets for a duration."""
 
 # A sub-agent's calls pass its parent's interceptor as well as its own. One span is enough.
 _traced: ContextVar[tuple[str, str] | None] = ContextVar("traced", default=None)
@@ -34,7 +39,8 @@ class Telemetry(Interceptor):
     """Makes a span for each run, model call and tool call. Put it first among the interceptors.
 
     Args:
-        content: Record messages, arguments and results too. They may hold personal data.
+        content: Record messages, arguments, results, and the tools' descriptions and schemas too.
+            They may hold personal data.
         tracer_provider: Where spans go, if not to the global provider.
         meter_provider: Where metrics go, if not to the global provider.
     """
@@ -59,7 +65,13 @@ class Telemetry(Interceptor):
             "gen_ai.client.operation.duration",
             "s",
             "GenAI operation duration.",
-            explicit_bucket_boundaries_advisory=[0.01 * 2**power for power in range(14)],
+            explicit_bucket_boundaries_advisory=_SECONDS,
+        )
+        self._first_chunk = meter.create_histogram(
+            "gen_ai.client.operation.time_to_first_chunk",
+            "s",
+            "Time to receive the first chunk of a streamed reply.",
+            explicit_bucket_boundaries_advisory=_SECONDS,
         )
 
     async def run(
@@ -69,7 +81,10 @@ class Telemetry(Interceptor):
         labels = {"gen_ai.agent.name": context.agent_name, **attributes.of_model(context.model)}
         with self._span("invoke_agent", context.agent_name, context, labels) as span:
             _set(span, {"koog.run.id": context.run_id, "koog.run.resumed": request.resumed})
-            return await proceed(request)
+            self._note_messages(span, "gen_ai.input.messages", [request.input])
+            result = await proceed(request)
+            self._note_messages(span, "gen_ai.output.messages", [result.message])
+            return result
 
     async def model_call(
         self, request: ModelRequest, proceed: Proceed[ModelRequest, Message]
@@ -79,10 +94,13 @@ class Telemetry(Interceptor):
         labels = attributes.of_model(request.model)
         with self._span("chat", request.model.id, request.context, labels, SpanKind.CLIENT) as span:
             _set(span, attributes.of_request(request))
-            if self._content and span.is_recording():
-                _set(span, {"gen_ai.input.messages": attributes.content(request.prompt.messages)})
+            self._note_messages(span, "gen_ai.input.messages", request.prompt.messages)
+            if span.is_recording():
+                tools = attributes.tool_definitions(request.tools, whole=self._content)
+                _set(span, {"gen_ai.tool.definitions": tools})
+            timer = FirstChunkTimer(request.client, partial(self._note_first_chunk, span, labels))
             try:
-                reply = await proceed(request)
+                reply = await proceed(request.replace(client=timer))
             except (ModelRefused, OutputTruncated) as error:
                 if error.reply:  # it was paid for all the same
                     self._note_reply(span, error.reply, labels)
@@ -140,10 +158,17 @@ class Telemetry(Interceptor):
                 _traced.reset(token)
                 self._duration.record(time.monotonic() - started, labels)
 
+    def _note_messages(self, span: Span, name: str, messages: Iterable[Message]) -> None:
+        if self._content and span.is_recording():
+            _set(span, {name: attributes.content(messages)})
+
+    def _note_first_chunk(self, span: Span, labels: Mapping[str, Any], seconds: float) -> None:
+        _set(span, {"gen_ai.request.stream": True, "gen_ai.response.time_to_first_chunk": seconds})
+        self._first_chunk.record(seconds, labels)
+
     def _note_reply(self, span: Span, reply: Message, labels: Mapping[str, Any]) -> None:
         _set(span, attributes.of_reply(reply))
-        if self._content and span.is_recording():
-            _set(span, {"gen_ai.output.messages": attributes.content([reply, *reply.alternatives])})
+        self._note_messages(span, "gen_ai.output.messages", [reply, *reply.alternatives])
         if usage := reply.usage:
             for kind, count in ("input", usage.input_tokens), ("output", usage.output_tokens):
                 self._tokens.record(count, {**labels, "gen_ai.token.type": kind})
