@@ -18,4 +18,4 @@ def koog_node_kinds() -> dict[str, str]:
 
 @hookimpl
 def koog_tools() -> dict[str, str]:
-    return {"agent": f"{_FACTORIES}:agent"}
+    return {name: f"{_FACTORIES}:{name}" for name in ("agent", "hand_back")}

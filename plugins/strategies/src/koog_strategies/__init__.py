@@ -7,13 +7,15 @@ from koog_strategies._choice import (
     choice_strategy,
 )
 from koog_strategies._critic import CriticVerdict, LLMCritic, revise_strategy
-from koog_strategies._delegation import AgentTool, HandoffTool, handoff_strategy
+from koog_strategies._delegation import AgentTool
 from koog_strategies._fan_out import fan_out, fan_out_strategy
 from koog_strategies._goap import GoalUnreachable, goap_strategy
+from koog_strategies._handoff import handoff_strategy
 from koog_strategies._plan import PlanAssessment, PlanStep, SimplePlan
 from koog_strategies._planner import LLMPlanner, planner_strategy
 from koog_strategies._react import react_strategy
 from koog_strategies._search import GoapAction, GoapGoal, goap_plan
+from koog_strategies._transfers import HandBackTool, HandoffTool
 
 __all__ = [
     "AgentTool",
@@ -23,6 +25,7 @@ __all__ = [
     "GoalUnreachable",
     "GoapAction",
     "GoapGoal",
+    "HandBackTool",
     "HandoffTool",
     "LLMChoiceSelector",
     "LLMCritic",

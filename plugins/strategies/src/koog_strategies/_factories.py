@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextvars import ContextVar
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,11 +21,13 @@ from koog.plugins import Bounds
 from koog_strategies._choice import LLMChoiceSelector, choice_strategy
 from koog_strategies._common import Count, check_text
 from koog_strategies._critic import LLMCritic, revise_strategy
-from koog_strategies._delegation import AgentTool, HandoffTool, handoff_strategy
+from koog_strategies._delegation import AgentTool
 from koog_strategies._fan_out import fan_out as fan_out_over
 from koog_strategies._fan_out import fan_out_strategy
+from koog_strategies._handoff import handoff_strategy
 from koog_strategies._planner import LLMPlanner, planner_strategy
 from koog_strategies._react import REASONING_PROMPT, react_strategy
+from koog_strategies._transfers import HandBackTool, HandoffTool
 
 _Named = str | Mapping[str, Any]
 """A name, or a table that holds the name beside its options."""
@@ -116,7 +119,10 @@ def agent(
     description: str | None = None,
     handoff: bool = False,
     needs_approval: bool = False,
+    lasting: bool = False,
 ) -> list[Tool]:
+    if lasting and not handoff:
+        raise ConfigError("Only a handoff can be lasting. Add handoff = true.")
     if (path := Path(file).resolve()) in _loading.get():
         raise ConfigError(f"{file} uses itself as a tool, directly or through others. Remove one.")
     token = _loading.set((*_loading.get(), path))
@@ -126,8 +132,12 @@ def agent(
         _loading.reset(token)
     if child.name == "agent":
         child = child.replace(name=path.stem)
-    kind = HandoffTool if handoff else AgentTool
+    kind = partial(HandoffTool, lasting=lasting) if handoff else AgentTool
     return [kind(child, name=name, description=description, needs_approval=needs_approval)]
+
+
+def hand_back(host: PluginHost, description: str | None = None) -> list[Tool]:
+    return [HandBackTool(description=description)]
 
 
 def _strategy(host: PluginHost, named: _Named) -> AIAgentStrategy:
