@@ -1,20 +1,19 @@
 """Moderation, as an interceptor and as a node."""
 
-import hashlib
-import json
 from typing import Any
 
-from koog import Interceptor, LLMClient, LLModel, Message, NodeSession, PluginHost, Prompt
-from koog.errors import ConfigError, ModelRefused
+from koog import LLMClient, LLModel, Message, NodeSession, PluginHost, Prompt, RunContext
+from koog.errors import ConfigError
 from koog.graph import Node, value_text
 from koog.llm import ModerationResult, resolve_model
 from koog.plugins import checked
-from koog.run import ModelRequest, Proceed, RunContext, RunRequest, TurnResult
+from koog_routing._guard import Guard, Judge, Stage
+from koog_routing._verdicts import GuardrailBlocked, Verdicts
 
 _MODEL = "openai:omni-moderation-latest"
 
 
-class ContentFlagged(ModelRefused):
+class ContentFlagged(GuardrailBlocked):
     """Moderation found harm. `verdict` has the categories."""
 
     def __init__(self, message: str, *, verdict: ModerationResult | None = None) -> None:
@@ -23,7 +22,7 @@ class ContentFlagged(ModelRefused):
 
 
 @checked
-class Moderation(Interceptor):
+class Moderation(Guard):
     """Raises `ContentFlagged` for harmful input or replies, before they are stored.
 
     If the moderation service fails, so does the run.
@@ -32,7 +31,8 @@ class Moderation(Interceptor):
         model: The moderation model.
         client: Its client. By default this is the agent's, or the provider's plugin's.
         input: Whether to check what each run is asked.
-        output: Whether to check the text of each reply. A stream has delivered it by then.
+        output: Whether to check the text of each reply.
+        hold_stream: Whether a streamed reply is kept from its listeners until it has passed.
     """
 
     def __init__(
@@ -42,34 +42,37 @@ class Moderation(Interceptor):
         client: LLMClient | None = None,
         input: bool = True,
         output: bool = True,
+        hold_stream: bool = False,
     ) -> None:
         if not (input or output):
             raise ConfigError("Moderation's input and output cannot both be false.")
-        self._model, self._client, self._input, self._output = model, client, input, output
+        stages = [stage for stage, is_on in ((Stage.INPUT, input), (Stage.OUTPUT, output)) if is_on]
+        super().__init__(stages, hold_stream=hold_stream, max_retries=0)
+        self._model = model
+        self._client = client
 
-    async def run(
-        self, request: RunRequest, proceed: Proceed[RunRequest, TurnResult[Any]]
-    ) -> TurnResult[Any]:
-        if self._input and not request.resumed:  # stored input has passed already
-            verdict = await _judge(request.context, request.input, self._model, self._client)
-            _refuse_harm(verdict, "input")
-        return await proceed(request)
+    def _judge_at(self, context: RunContext) -> Judge:
+        moderator = _Moderator(context, self._model, self._client)
 
-    async def model_call(
-        self, request: ModelRequest, proceed: Proceed[ModelRequest, Message]
-    ) -> Message:
-        reply = await proceed(request)
-        text = "\n".join([each.text for each in (reply, *reply.alternatives)])
-        if self._output and text.strip() and not request.aside:
-            said = Message.assistant(text)
-            _refuse_harm(await _judge(request.context, said, self._model, self._client), "reply")
-        return reply
+        async def judge(stage: Stage, message: Message) -> None:
+            if stage not in self._stages:
+                return
+            if stage is Stage.INPUT:
+                _refuse_harm(await moderator.verdict_on(message), "input")
+            else:
+                _refuse_harm(await moderator.verdict_on(Message.assistant(message.text)), "reply")
+
+        return judge
 
 
 def moderation(
-    host: PluginHost, model: str | LLModel = _MODEL, input: bool = True, output: bool = True
+    host: PluginHost,
+    model: str | LLModel = _MODEL,
+    input: bool = True,
+    output: bool = True,
+    hold_stream: bool = False,
 ) -> Moderation:
-    return Moderation(model, input=input, output=output)
+    return Moderation(model, input=input, output=output, hold_stream=hold_stream)
 
 
 def moderate(
@@ -82,7 +85,7 @@ def moderate(
 
     async def node(session: NodeSession, value: Any) -> Any:
         message = value if isinstance(value, Message) else Message.user(value_text(value))
-        verdict = await _judge(session, message, model, client)
+        verdict = await _Moderator(session, model, client).verdict_on(message)
         if not block:
             return verdict
         _refuse_harm(verdict, f"value at {session.path}")
@@ -91,20 +94,21 @@ def moderate(
     return node
 
 
-async def _judge(
-    context: RunContext, message: Message, model: str | LLModel, client: LLMClient | None
-) -> ModerationResult:
-    judge, known = resolve_model(model, client) if client else context.resolve_model(model)
-    digest = hashlib.sha256(json.dumps(message.to_json()["parts"]).encode()).hexdigest()
+class _Moderator:
+    def __init__(self, context: RunContext, model: str | LLModel, client: LLMClient | None) -> None:
+        self._context = context
+        self._model = model
+        self._client = client
+        self._verdicts = Verdicts(context, "moderate", ModerationResult)
 
-    async def ask() -> tuple[str, ModerationResult]:
-        return digest, await judge.moderate(Prompt([message]), known)
-
-    # After a crash the journal may hold a verdict on a reply that was lost and has been replaced.
-    while True:
-        about, verdict = await context.step("moderate", ask)
-        if about == digest:
-            return verdict
+    async def verdict_on(self, message: Message) -> ModerationResult:
+        if self._client:
+            client, model = resolve_model(self._model, self._client)
+        else:
+            client, model = self._context.resolve_model(self._model)
+        return await self._verdicts.on(
+            message.to_json()["parts"], lambda: client.moderate(Prompt([message]), model)
+        )
 
 
 def _refuse_harm(verdict: ModerationResult, what: str) -> None:
