@@ -68,6 +68,7 @@ async def test_the_description_comes_first_and_the_rest_on_demand(tmp_path):
         ("SKILL.md", REFUNDS.replace("name:", "Name:")),
         ("SKILL.md", REFUNDS.replace("Settle a refund. ", ">\n  Settle a refund.\n  ")),
         ("SKILL.md", REFUNDS.replace("name:", "argument-hint: [order] [cents]\nname:")),
+        ("SKILL.md", REFUNDS.replace(": ", ":\xa0")),
         ("skill.md", REFUNDS),
     ],
 )

@@ -5,6 +5,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from functools import lru_cache
 
 from koog import ToolDescriptor
 
@@ -44,7 +45,12 @@ def _columns(tool: ToolDescriptor) -> list[str]:
     for name, schema in tool.schema.get("properties", {}).items():
         description = schema.get("description", "") if isinstance(schema, Mapping) else ""
         parameters.append(f"{name} {description}")
-    return [" ".join(_words(text)) for text in (tool.name, tool.description, " ".join(parameters))]
+    return [_spaced(text) for text in (tool.name, tool.description, " ".join(parameters))]
+
+
+@lru_cache(maxsize=2**14)  # most of a search's time, and the tools seldom change
+def _spaced(text: str) -> str:
+    return " ".join(_words(text))
 
 
 def _words(text: str) -> list[str]:

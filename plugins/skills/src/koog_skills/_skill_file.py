@@ -49,7 +49,7 @@ def read_skill(file: Path) -> Skill:
     if len(pieces) < 3 or pieces[0]:
         raise Unusable("It must begin with a name and a description, between two lines of ---.")
     _, front_matter, body = pieces
-    fields = _read_fields(front_matter)
+    fields = _read_fields(front_matter.replace("\N{NO-BREAK SPACE}", " "))  # as pasted from a page
     for required in ("name", "description"):
         if not _one_line(fields.get(required)):
             raise Unusable(f"It has no {required}. Add a line '{required}: …' to its front matter.")
