@@ -66,6 +66,7 @@ nav:
       - code.md
       - chat.md
       - mcp.md
+      - skills.md
       - compaction.md
       - retrieval.md
       - memory.md
@@ -79,6 +80,7 @@ nav:
       - evals.md
       - inspector.md
       - tracing.md
+      - guardrails.md
       - security.md
       - performance.md
   - Reference:
