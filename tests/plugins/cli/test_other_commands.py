@@ -74,7 +74,7 @@ def test_help_imports_nothing_heavy():
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     )
     heavy = {"httpx", "rich", "numpy", "starlette", "koog_openai", "koog_local", "koog_anthropic"}
-    heavy |= {"prompt_toolkit", "markdown_it", "webencodings"}
+    heavy |= {"prompt_toolkit", "markdown_it", "charset_normalizer"}
     assert "sessions" in done.stdout
     assert not heavy & set(done.stdout.splitlines()[-1].split())
 

@@ -14,8 +14,9 @@ SAVED = [
     (TEXT.encode(), ""),
     (TEXT.replace("\n", "\r\n").encode("utf-8-sig"), ""),
     (TEXT.replace("\n", "\r\n").encode("utf-16"), ""),
-    (f"\ufeff{TEXT}".encode("utf-16-be"), "--encoding cp1252"),
-    (TEXT.replace("\n", "\r").encode("cp1252"), "--encoding CP1252"),
+    (f"\ufeff{TEXT}".encode("utf-16-be"), "--encoding cp1251"),
+    (TEXT.replace("\n", "\r").encode("cp1252"), ""),
+    (TEXT.encode("mac_roman"), "--encoding Mac-Roman"),
 ]
 
 
@@ -52,21 +53,23 @@ def test_other_files_are_attached_as_they_are(tmp_path, name, content, media_typ
     assert (attached.media_type, attached.data) == (media_type, content)
 
 
-def test_an_encoding_is_never_guessed(koog):
-    Path("a.log").write_bytes("Привет".encode("cp1251"))
-    said = koog(f"run {KEPT} --attach a.log hi", status=1).stderr
-    assert "a.log is not UTF-8 text" in said and "--encoding" in said
+def test_text_that_is_not_unicode_is_never_read_in_silence(koog):
+    Path("a.log").write_bytes(TEXT.encode("cp1252"))
+    assert "was read as cp1252 (see --encoding)" in koog(f"run {KEPT} --attach a.log hi").stderr
+    assert "cp1252" not in koog(f"run {KEPT}", input=TEXT.encode("utf-16")).stderr
+    Path("program").write_bytes(b"\x7fELF\0\xe9")
+    assert "program is not text" in koog(f"run {KEPT} --attach program hi", status=1).stderr
     assert "such as cp1252" in koog(f"run {KEPT} --encoding klingon hi", status=2).stderr
     assert "Cannot read b.log" in koog(f"run {KEPT} --attach b.log hi", status=1).stderr
 
 
-@pytest.mark.parametrize(("encoding", "flags"), [("utf-16", ""), ("cp1252", "--encoding cp1252")])
-def test_an_export_is_imported_however_it_was_saved(koog, encoding, flags):
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_an_export_is_imported_however_it_was_saved(koog, encoding):
     store = "--store sqlite:///agent.db"
     koog(f"run {KEPT} -s t", TEXT)
     entries = map(json.loads, koog(f"sessions export t {store}").stdout.splitlines())
     lines = [json.dumps(each, ensure_ascii=False) for each in entries]
     Path("t.jsonl").write_text("\n".join(lines), encoding, newline="\r\n")
-    koog(f"sessions import t.jsonl --to copy {store} {flags}")
+    koog(f"sessions import t.jsonl --to copy {store}")
     shown = json.loads(koog(f"sessions show copy {store} --json").stdout)
     assert shown["messages"][0]["parts"][0]["text"] == TEXT

@@ -104,7 +104,7 @@ def test_a_failure_is_one_line_that_names_the_cause(koog, monkeypatch, line, cau
 def test_what_is_missing_or_unreadable_is_named(koog):
     assert "--model" in koog("run hi", status=2).stderr
     assert "Give a prompt" in koog(f"run {AGENT}", input=" \n", status=2).stderr
-    assert "UTF-8" in koog(f"run {AGENT}", input=b"caf\xe9", status=1).stderr
+    assert "UTF-8" in koog(f"run {AGENT}", input=b"\x89PNG\0", status=1).stderr
     assert "Traceback" in koog(f"--debug run {AGENT} crash", status=1).stderr
 
 

@@ -1,6 +1,7 @@
 """Reading what the command is given: text on stdin, and files."""
 
 import codecs
+import math
 import os
 import select
 import sys
@@ -9,7 +10,7 @@ from contextlib import suppress
 import click
 
 from koog import Attachment, ConfigError
-from koog_cli._terminal import is_piped, note
+from koog_cli._terminal import is_piped, note, visible
 
 MAX_STDIN_BYTES = 32 * 2**20
 MAX_ATTACHMENT_BYTES = 256 * 2**20
@@ -19,34 +20,47 @@ _WIDELY_KNOWN_TEXTS = ("application/json", "text/csv", "text/html", "text/markdo
 
 
 def _check_encoding(_context: click.Context, _option: click.Parameter, name: str) -> str:
-    import webencodings  # type: ignore[import-untyped]
-
-    if webencodings.lookup(name) is None:
-        raise click.BadParameter("Name one such as cp1252, cp1251 or shift_jis.")
-    return name
+    try:
+        "text".encode(name)
+    except (LookupError, ValueError) as error:
+        raise click.BadParameter("Name one such as cp1252, cp1251 or shift_jis.") from error
+    return codecs.lookup(name).name
 
 
 encoding_option = click.option(
     "--encoding",
-    default="utf-8",
+    default="cp1252",
+    show_default=True,
     metavar="NAME",
     callback=_check_encoding,
-    help="Of text without a byte order mark, such as cp1252. The default is UTF-8.",
+    help="Of text that is not Unicode.",
 )
 
 
 def decode(content: bytes, encoding: str, source: str) -> str:
-    """Return text with line feeds alone. A byte order mark overrules `encoding`."""
-    import webencodings
+    """Return text with line feeds alone. `encoding` is for what is not Unicode."""
+    if not content:  # the usual stdin, which need not wait for the import
+        return ""
+    import charset_normalizer
 
-    try:
-        text: str = webencodings.decode(content, encoding, errors="strict")[0]
-    except UnicodeDecodeError as error:
+    # A sample of one character and no threshold turn off the library's guesses at what looks
+    # natural, which misread short texts.
+    match = charset_normalizer.from_bytes(
+        content,
+        cp_isolation=["utf_8", "utf_16", "utf_32", encoding],
+        preemptive_behaviour=False,
+        steps=1,
+        chunk_size=1,
+        threshold=math.inf,
+    ).best()
+    is_legacy = match is not None and not match.encoding.startswith("utf_")
+    if match is None or (is_legacy and b"\0" in content):  # most bytes fit a legacy encoding
         raise ConfigError(
-            f"{source} is not {error.encoding.replace('charmap', encoding).upper()} text. "
-            "If it is text, name its encoding, as in --encoding cp1252."
-        ) from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+            f"{source} is not text in UTF-8 or {encoding}. If it is text, name its --encoding."
+        )
+    if is_legacy:
+        note(visible(f"{source} is not Unicode, and was read as {encoding} (see --encoding)."))
+    return str(match).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_prompt(words: tuple[str, ...], encoding: str) -> str:
