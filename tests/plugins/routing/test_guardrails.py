@@ -20,6 +20,7 @@ from koog.errors import ProviderUnavailable, StoreError
 from koog.llm import ModerationResult, TextDelta
 from koog.prompt import Reasoning
 from koog.run import ModelCallStarted, StreamChunkReceived
+from koog_code import CodeMode
 from koog_routing import (
     Block,
     ContentFlagged,
@@ -240,6 +241,17 @@ async def test_a_tools_result_is_rewritten_or_withheld(check, output):
 
     agent = guarded([call("password"), "Ok."], tools=[password], tool_result=check)
     assert (await stream(agent))[1].tool_results[0].output == output
+
+
+async def test_the_script_of_a_rewritten_reply_runs_and_its_calls_are_checked():
+    def check(call):
+        return redact_call(call) if call.tool == "send" else None
+
+    script = call("run_code", code="await send(text='hunter' + '2')")
+    agent = guarded([[SECRET, script], "Ok."], CodeMode(), output=redact, tool_call=check)
+    async with agent:
+        turn = await agent.run_turn("Go.")
+    assert [each.output for each in turn.tool_results] == ["sent ***", "sent ***"]
 
 
 async def test_an_answer_that_is_no_reply_is_checked():

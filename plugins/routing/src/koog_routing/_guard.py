@@ -19,7 +19,7 @@ from koog import (
     TurnResult,
 )
 from koog.graph import value_text
-from koog.prompt import MessagePart, ToolOutcome
+from koog.prompt import MessagePart, Opaque, ToolOutcome
 from koog.run import ModelRequest, Proceed, RunRequest, ToolRequest
 from koog_routing._holding import ask_holding_back
 from koog_routing._verdicts import Block, GuardrailBlocked, Retry
@@ -176,9 +176,16 @@ def with_text(message: Message, text: str, calls: Collection[ToolCall]) -> Messa
     What is left looks like another provider's reply, which every client can send.
     """
     parts: list[MessagePart | str] = [text] if text else []
-    parts += [part for part in message.parts if isinstance(part, Attachment | ToolResult)]
+    parts += [part for part in message.parts if _outlasts_a_rewrite(part)]
     parts += [attrs.evolve(call, provider_data=None) for call in calls]
     return attrs.evolve(message, parts=parts)
+
+
+def _outlasts_a_rewrite(part: MessagePart) -> bool:
+    if isinstance(part, Opaque) and part.provider_data:
+        # A plugin's own mark, such as the tools that a script may call. No model wrote it.
+        return part.provider_data.provider.startswith("koog-")
+    return isinstance(part, Attachment | ToolResult)
 
 
 def _with_input(request: RunRequest, checked: Message) -> RunRequest:
