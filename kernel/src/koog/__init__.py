@@ -30,7 +30,7 @@ from koog.graph import (
     StructuredSchema,
     single_run_strategy,
 )
-from koog.journal import AgentCheckpoint, Answer, Deny, PendingCall, Session, SessionStatus
+from koog.journal import AgentCheckpoint, Answer, Approve, Deny, PendingCall, Session, SessionStatus
 from koog.llm import (
     LLMCapability,
     LLMClient,
@@ -76,6 +76,7 @@ __all__ = [
     "AgentStopped",
     "AgentStorage",
     "Answer",
+    "Approve",
     "Attachment",
     "ConfigError",
     "Deny",

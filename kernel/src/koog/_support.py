@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Collection, Iterable
+from datetime import timedelta
 from functools import cache
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 logging.getLogger("koog").addHandler(logging.NullHandler())
 
+_CENTURY = 100 * 366 * 86_400
 _secrets: set[str] = set()
 
 
@@ -126,3 +128,13 @@ def redact(text: str) -> str:
 
 def shorten(text: str, limit: int = 200) -> str:
     return text if len(text) <= limit else f"{text[:limit]}…"
+
+
+def as_seconds(duration: object, what: str) -> float:
+    """Read a `timedelta` or a number of seconds."""
+    seconds = duration.total_seconds() if isinstance(duration, timedelta) else duration
+    if isinstance(seconds, bool) or not isinstance(seconds, int | float):
+        raise ConfigError(f"{what} is a timedelta or a number of seconds, not {duration!r}.")
+    if not abs(seconds) <= _CENTURY:
+        raise ConfigError(f"{what} may be 100 years at most, not {duration!r}.")
+    return seconds

@@ -29,6 +29,7 @@ __all__ = [
     "ModelError",
     "ModelRefused",
     "ModelUnavailable",
+    "NothingDue",
     "OutputTruncated",
     "PluginError",
     "ProviderError",
@@ -178,9 +179,13 @@ class RunInterrupted(AgentError):
 
 
 class RunPaused(RunInterrupted):
-    """Tool calls are waiting for a person's decision."""
+    """The run waits: for a person's decision, for a signal, or for a time."""
 
     pending: tuple[PendingCall, ...] = ()
+    signals: tuple[str, ...] = ()
+    """The names of those that it waits for."""
+    wake_at: float | None = None
+    """Its nearest deadline, in seconds since the epoch."""
 
 
 class AgentStopped(RunInterrupted):
@@ -205,6 +210,10 @@ class SessionNotFound(SessionError):
 
 class SessionBusy(SessionError):
     """Another live run owns the session."""
+
+
+class NothingDue(SessionError):
+    """A session was woken, and has no run to start or to go on with."""
 
 
 class DecisionError(SessionError):

@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
-from typing import Any, Self, TypeVar, Unpack, overload
+from typing import Any, Literal, Self, TypeVar, Unpack, overload
 from weakref import WeakSet
 
 from koog._support import check_keys, require
 from koog.agent._delegate import delegate
 from koog.agent._edit import SessionEdit, edit_session
-from koog.agent._options import Input, RunOptions, as_input
+from koog.agent._options import RunOptions
 from koog.agent._perform import Output
 from koog.agent._rewind import rewind
 from koog.agent._run import Run
@@ -23,6 +23,7 @@ from koog.journal import AgentCheckpoint, Decision, Session, Sessions, Store
 from koog.llm import LLMClient, LLModel
 from koog.plugins import PluginHost, default_host
 from koog.prompt import LLMParams, Message, ToolCall
+from koog.prompt._input import Input, as_input
 from koog.run import (
     EventScope,
     Interceptor,
@@ -230,7 +231,7 @@ class AIAgent:
     @property
     def sessions(self) -> Sessions:
         """The sessions in the agent's store: find, read, change and erase them here."""
-        return Sessions(self._wiring.store)
+        return Sessions(self._wiring.store, self._wiring.name)
 
     @overload
     async def run(
@@ -282,6 +283,7 @@ class AIAgent:
         output: None = None,
         deps: Any = None,
         stop: RunHandle | None = None,
+        when_busy: Literal["reject", "queue"] = "reject",
     ) -> str: ...
     @overload
     async def resume(
@@ -292,6 +294,7 @@ class AIAgent:
         output: _Type[T],
         deps: Any = None,
         stop: RunHandle | None = None,
+        when_busy: Literal["reject", "queue"] = "reject",
     ) -> T: ...
     async def resume(self, session: str, *, output: Any = None, **options: Any) -> Any:
         """Go on with a run that paused, stopped, failed or crashed, or repeat its answer."""
@@ -315,6 +318,22 @@ class AIAgent:
         for chunks more than 1,024 behind.
         """
         return Run(Turn(self._wiring, input, Output.of(output), options), detached=True)
+
+    def wake(
+        self,
+        session: str,
+        *,
+        deps: Any = None,
+        stop: RunHandle | None = None,
+        supervisor: str = "",
+    ) -> Run[str]:
+        """Like `stream`, for the next thing that a session is due to do. Supervisors call this.
+
+        That is to go on after a crash or a wait, or to run an item of its inbox. Entering the run
+        raises `NothingDue` if there is no such thing.
+        """
+        options = RunOptions(session=session, deps=deps, stop=stop, supervisor=supervisor)
+        return Run(Turn(self._wiring, None, Output(None), options, wakes=True), detached=False)
 
     async def run_strategy(
         self, strategy: AIAgentStrategy | str, input: Input, **options: Unpack[RunOptions]
@@ -395,14 +414,17 @@ class AIAgent:
             await emitter.close()
         return to
 
-    async def rewind(self, session: str, *, before: str) -> list[ToolCall]:
+    async def rewind(
+        self, session: str, *, before: str, undo: bool = False, deps: Any = None
+    ) -> list[ToolCall]:
         """Drop a message of the history, and all that came after it. Nothing is deleted.
 
         Before a reply, its run is open again, and `resume` gets another. Before an input, its turn
-        is dropped, and `run` sends another. The dropped calls that are not idempotent have still
-        happened: they are returned, and the model is told of them.
+        is dropped, and `run` sends another. With `undo`, the dropped calls' undos run first, the
+        newest first, with `deps`. The other calls that are not idempotent have still happened: they
+        are returned, and the model is told of them.
         """
-        return await rewind(self._wiring, session, before)
+        return await rewind(self._wiring, session, before, undo=undo, deps=deps)
 
     def edit(self, session: str, *, deps: Any = None) -> AbstractAsyncContextManager[SessionEdit]:
         """Claim a session between turns, to seed, compact or annotate it.

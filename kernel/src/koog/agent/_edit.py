@@ -6,6 +6,8 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from typing import Any
 
+import attrs
+
 from koog.agent._opening import Opening, paused_error
 from koog.agent._wiring import Wiring
 from koog.errors import SessionError
@@ -66,6 +68,8 @@ class SessionEdit(RunContext):
             for receipt in self._journal.state.spending.as_receipts():
                 child.record(receipt)
             child.record(MessagesReplaced(kept))
+            for call in self._journal.state.background.values():
+                child.record(attrs.evolve(call, owner=child.session))
             await child.writer.flush()
         finally:
             await child.close()
@@ -94,8 +98,17 @@ async def edit_session(wiring: Wiring, session: str, deps: Any) -> AsyncIterator
 
 def _begin(wiring: Wiring, journal: Journal, emitter: Emitter, deps: Any) -> SessionEdit:
     state = journal.state
-    if state.pending:
+    if state.is_paused:
         raise paused_error(state, "Resume it before you change it.")
+    scope = scope_between_turns(wiring, journal, emitter, deps)
+    started = state.current.started if state.current else ()
+    journal.writer.is_holding = True
+    scope.record(ROOT, EditBegun())
+    close_open_calls(scope, started)
+    return SessionEdit(scope)
+
+
+def scope_between_turns(wiring: Wiring, journal: Journal, emitter: Emitter, deps: Any) -> Scope:
     run = LiveRun(
         id=new_id(),
         number=0,
@@ -108,9 +121,4 @@ def _begin(wiring: Wiring, journal: Journal, emitter: Emitter, deps: Any) -> Ses
         deps=deps,
         requests=RequestEncoder() if wiring.keep_requests else None,
     )
-    scope = Scope(run, wiring.bare_setup(), state.transcript, wiring.interceptors)
-    started = state.current.started if state.current else ()
-    journal.writer.is_holding = True
-    scope.record(ROOT, EditBegun())
-    close_open_calls(scope, started)
-    return SessionEdit(scope)
+    return Scope(run, wiring.bare_setup(), journal.state.transcript, wiring.interceptors)

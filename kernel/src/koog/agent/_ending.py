@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import asyncio
 
+import attrs
+
 from koog.agent._opening import paused_error
-from koog.errors import JournalMismatch, RunInterrupted, RunPaused
+from koog.errors import AgentStopped, JournalMismatch, RunInterrupted, RunPaused
 from koog.journal import SessionStatus
 from koog.journal._changes import ReplyCut, RunEnded
 from koog.journal._errors import safe_text
@@ -13,7 +15,7 @@ from koog.journal._path import ROOT
 from koog.journal._values import dump_value
 from koog.prompt import Message
 from koog.run._refusals import own_suspects
-from koog.run._scope import Scope
+from koog.run._scope import LiveRun, Scope
 from koog.run._tool_call import close_open_calls
 
 
@@ -25,10 +27,13 @@ def record_answer(scope: Scope, answer: Message) -> None:
 
 
 def status_after(scope: Scope, error: BaseException) -> SessionStatus:
-    if isinstance(error, asyncio.CancelledError):
+    run = scope.run
+    if isinstance(error, asyncio.CancelledError) or (run.halts and run.halts.is_cancelled):
         return SessionStatus.CANCELLED
     is_halt = is_own_halt(error)
-    if scope.run.state.pending and (is_halt or isinstance(error, JournalMismatch)):
+    if run.state.pending and (is_halt or isinstance(error, JournalMismatch)):
+        return SessionStatus.PAUSED
+    if run.record.waits and is_halt and isinstance(error, RunPaused):
         return SessionStatus.PAUSED
     return SessionStatus.STOPPED if is_halt else SessionStatus.FAILED
 
@@ -46,7 +51,16 @@ def record_halt(scope: Scope, status: SessionStatus, error: BaseException) -> No
         ended = RunEnded(status, error=safe_text(error), retry=tuple(map(str, retry)))
     else:
         ended = RunEnded(status, error=None if isinstance(error, RunPaused) else safe_text(error))
-    scope.record(ROOT, ended)
+    scope.record(ROOT, attrs.evolve(ended, handed_over=_is_handed_over(run, status, error)))
+
+
+def _is_handed_over(run: LiveRun, status: SessionStatus, error: BaseException) -> bool:
+    """A supervised run ends for good only if someone asked for that through its inbox."""
+    if run.record.supervisor is None or (run.halts and run.halts.is_asked):
+        return False
+    if status is SessionStatus.STOPPED and isinstance(error, AgentStopped):
+        return any(handle.stopping for handle in run.stops)
+    return status is SessionStatus.CANCELLED
 
 
 def is_own_halt(error: BaseException) -> bool:
@@ -57,9 +71,12 @@ def is_own_halt(error: BaseException) -> bool:
 def describe_halt(scope: Scope, halt: RunInterrupted) -> None:
     """Tell the error what the run had reached."""
     run = scope.run
-    if isinstance(halt, RunPaused) and run.state.pending:
-        halt.args = paused_error(run.state).args
-        halt.pending = run.state.pending
+    if isinstance(halt, RunPaused) and run.state.is_paused:
+        described = paused_error(run.state)
+        halt.args = described.args
+        halt.pending = described.pending
+        halt.signals = described.signals
+        halt.wake_at = described.wake_at
     halt.session = run.journal.session if run.journal.writer.is_claimed else ""
     halt.text = run.record.text
     halt.usage = run.record.usage

@@ -5,6 +5,7 @@ This only reads the state. Whatever it refuses is refused before anything is sto
 
 from __future__ import annotations
 
+import time
 from collections.abc import Mapping
 from typing import TypeAlias
 
@@ -13,21 +14,27 @@ import attrs
 from koog._support import suggest
 from koog.agent._opening import paused_error
 from koog.agent._options import RunOptions
-from koog.errors import DecisionError, SessionError
-from koog.journal import Decision, SessionStatus
+from koog.errors import DecisionError, SessionError, ValidationError
+from koog.journal import Decision, InboxItem, SessionStatus
 from koog.journal._changes import is_call_made
-from koog.journal._decisions import Ruling
+from koog.journal._decisions import TOO_LATE, Ruling
 from koog.journal._ids import not_found
 from koog.journal._log import Log
 from koog.journal._marks import of_call, of_request
 from koog.journal._replay import mismatch
 from koog.journal._run_record import RunRecord
+from koog.journal._state import State
 from koog.prompt import Message
+from koog.tools import ToolRegistry, to_json
 
 
 @attrs.frozen
 class Start:
     input: str | Message
+    request_id: str | None = None
+    item: InboxItem | None = None
+    """What leaves the inbox as the run starts."""
+    outcome_of: str | None = None
 
 
 @attrs.frozen
@@ -55,19 +62,46 @@ async def intent_of(
     given = options.get("decisions") or {}
     run = await _run_of_request(past, options.get("request_id"))
     if run is None and input is not None:
-        if state.pending and not options.get("discard_pending"):
+        if state.is_paused and not options.get("discard_pending"):
             raise paused_error(state, "Resume it with decisions, or pass discard_pending=True.")
-        return Start(input)
+        return Start(input, options.get("request_id"))
 
     run = run or await _run_to_resume(past, given)
-    decisions = await _new_decisions(past, run, given)
+    decisions = await new_decisions(past, run, given)
     if run.answer:
         return Repeat(run, run.answer)
-    if run.status is SessionStatus.PAUSED and state.pending and not decisions:
+    decisions |= overdue(state)
+    has_news = decisions or run.waits or run.has_new_decision
+    if run.status is SessionStatus.PAUSED and state.pending and not has_news:
         raise paused_error(state)
+    return resume_of(run, decisions, strategy)
+
+
+def resume_of(run: RunRecord, decisions: Mapping[str, Ruling], strategy: str) -> Resume:
     if run.strategy != strategy:
         raise mismatch("/", f"strategy {run.strategy}", f"strategy {strategy}")
     return Resume(run, decisions)
+
+
+def overdue(state: State) -> dict[str, Ruling]:
+    """Return a denial for each call whose deadline has passed."""
+    now = time.time()
+    late = [call for call in state.undecided if call.deadline is not None and call.deadline <= now]
+    return {call.id: TOO_LATE for call in late}
+
+
+def check_edits(run: RunRecord, decisions: Mapping[str, Ruling], tools: ToolRegistry) -> None:
+    """A sub-agent's tool is not at hand. Its call checks them, and gives a bad approval back."""
+    for id, ruling in decisions.items():
+        tool = tools.get_tool(run.asked[id].tool)
+        if tool is None or ruling.arguments is None:
+            continue
+        try:
+            tool.parse(to_json(ruling.arguments))
+        except ValidationError as error:
+            raise DecisionError(
+                f"The edited arguments do not fit {tool.name!r}, so nothing was decided. {error}"
+            ) from error
 
 
 async def _run_of_request(past: Log, request_id: str | None) -> RunRecord | None:
@@ -122,20 +156,23 @@ async def _record_of(past: Log, id: str) -> RunRecord | None:
     return await past.run_record(id)
 
 
-async def _new_decisions(
+async def new_decisions(
     past: Log, run: RunRecord, decisions: Mapping[str, Decision]
 ) -> dict[str, Ruling]:
     """Check them all, and return those that are not repeats."""
     undecided = [call.id for call in past.state.undecided]
+    late = overdue(past.state)
     new = {}
     for id, decision in decisions.items():
         ruling = Ruling.of(decision)
         if id in undecided:
-            new[id] = ruling
+            new[id] = late.get(id, ruling)
             continue
         owner = run if id in run.decisions else await _run_of_call(past, id)
         if owner is None or id not in owner.decisions:
             raise DecisionError(f"No pending call has the id {id!r}. {suggest(str(id), undecided)}")
+        if owner.decisions[id] == TOO_LATE:
+            raise DecisionError(f"Call {id!r} was denied when its deadline passed.")
         if owner.decisions[id] != ruling:
             raise DecisionError(f"Call {id!r} was already decided otherwise.")
     return new

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import time
+
 from koog.errors import RunPaused
 from koog.journal import Store
 from koog.journal._changes import Redirected
+from koog.journal._due import signals_of, wake_time
 from koog.journal._ids import new_id, next_thread
 from koog.journal._journal import Journal
 from koog.journal._marks import REQUESTS, of_request, request_ids_in
@@ -21,7 +24,8 @@ class Opening:
         self._store = store
         self._recent = recent
         self._is_named = session is not None
-        self.journal = Journal(store, new_id() if session is None else session, recent)
+        self._session = new_id() if session is None else session
+        self.journal = Journal(store, self._session, recent)
 
     async def open(self, emitter: Emitter, request_id: str | None = None) -> None:
         """Claim the session, or the thread that it was compacted into.
@@ -45,6 +49,11 @@ class Opening:
         finally:
             if self.journal is not first:
                 await first.close()
+
+    async def start_over(self) -> None:
+        """Give up whatever is claimed, so that `open` can be tried again."""
+        await self.journal.close()
+        self.journal = Journal(self._store, self._session, self._recent)
 
     async def close(self) -> None:
         await self.journal.close()
@@ -73,10 +82,21 @@ def _redirect(old: State, new: State) -> SessionRedirect:
 
 
 def paused_error(state: State, advice: str = "Resume it with decisions.") -> RunPaused:
-    tools = ", ".join(dict.fromkeys(call.tool for call in state.pending))
-    error = RunPaused(f"Session {state.session!r} waits for a decision on {tools}. {advice}")
+    signals = signals_of(state)
+    wake_at = wake_time(state)
+    if state.pending:
+        tools = ", ".join(dict.fromkeys(call.tool for call in state.pending))
+        reason = f"waits for a decision on {tools}. {advice}"
+    else:
+        awaited = [f"the signal {name!r}" for name in signals]
+        if wake_at is not None:
+            awaited.append(time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(wake_at)))
+        reason = f"waits for {' or '.join(awaited)}. A supervisor wakes it then, or resume it."
+    error = RunPaused(f"Session {state.session!r} {reason}")
     error.session = state.session
     error.pending = state.pending
+    error.signals = signals
+    error.wake_at = wake_at
     error.messages = tuple(state.transcript.messages)
     if state.current:
         error.text = state.current.text

@@ -1,21 +1,21 @@
 """What a caller passes to a run."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias, TypedDict
+from collections.abc import Mapping
+from typing import Any, Literal, TypeAlias, TypedDict, get_args
 
-from koog._support import check_keys, require
+from koog._support import check_keys, require, suggest
 from koog.errors import ConfigError
 from koog.journal import Decision
-from koog.prompt import Attachment, Message
 from koog.run import RunHandle
 
-Input: TypeAlias = str | Message | Sequence[str | Attachment]
+WhenBusy: TypeAlias = Literal["reject", "queue", "steer", "interrupt"]
 
 _KINDS = {
     "request_id": str | None,
     "stop": RunHandle | None,
     "decisions": Mapping | None,
     "metadata": Mapping | None,
+    "supervisor": str | None,
 }
 
 
@@ -35,13 +35,23 @@ class RunOptions(TypedDict, total=False):
     metadata: Mapping[str, Any] | None
     """JSON to merge into the session's metadata."""
     discard_pending: bool
-    """Take new input although calls are pending; the model is told that they did not run."""
+    """Take new input although the run is paused; the model is told which calls did not run."""
+    when_busy: WhenBusy
+    """If another run holds the session: raise `SessionBusy`, or wait, stop it, or cancel it."""
+    supervisor: str | None
+    """A supervisor passes its name, which may be empty, to find the run again after a crash."""
 
 
 def check_options(options: RunOptions, *, has_input: bool) -> None:
     check_keys(options, RunOptions.__optional_keys__, "the run's arguments")
     for name, kind in _KINDS.items():
         require(options.get(name), kind, name)
+    when_busy = options.get("when_busy", "reject")
+    if when_busy not in get_args(WhenBusy):
+        advice = suggest(str(when_busy), get_args(WhenBusy))
+        raise ConfigError(f"when_busy cannot be {when_busy!r}. {advice}")
+    if when_busy in ("steer", "interrupt") and not has_input:
+        raise ConfigError(f'when_busy={when_busy!r} needs new input. A resume can "queue".')
     if options.get("session") is None:
         if not has_input:
             raise ConfigError("Give the agent some input, or a session to resume.")
@@ -49,13 +59,3 @@ def check_options(options: RunOptions, *, has_input: bool) -> None:
             raise ConfigError("A request_id is remembered by a session. Pass session= too.")
     if has_input and options.get("decisions"):
         raise ConfigError("Pass decisions without new input, to resume the run that waits.")
-
-
-def as_input(input: Input) -> str | Message:
-    if isinstance(input, str | Message):
-        return input
-    if isinstance(input, list | tuple):
-        return Message.user(*input)
-    raise ConfigError(
-        f"Input is text, a Message, or a list of text and attachments, not {type(input).__name__}."
-    )

@@ -62,6 +62,11 @@ class Run(Generic[T_co]):
         return self._turn.run_id
 
     @property
+    def request_id(self) -> str | None:
+        """What a repeat of its request is known by, once it has been admitted."""
+        return self._turn.request_id
+
+    @property
     def done(self) -> bool:
         """Whether the run has ended, in any way."""
         return self._task is not None and self._task.done()

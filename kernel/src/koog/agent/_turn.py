@@ -4,58 +4,76 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
-from typing import Any
+from contextlib import asynccontextmanager, nullcontext, suppress
+from typing import Any, cast
 
 import attrs
 
 from koog.agent import _ending as ending
-from koog.agent._intent import Repeat, Resume, Start, intent_of
+from koog.agent._admission import record_admission
+from koog.agent._background import carry_out, decide_background_calls
+from koog.agent._intent import Intent, Repeat, Resume, Start, check_edits, intent_of
+from koog.agent._line import Place
 from koog.agent._opening import Opening
-from koog.agent._options import Input, RunOptions, as_input, check_options
+from koog.agent._options import RunOptions, check_options
 from koog.agent._perform import Output, perform
 from koog.agent._phases import MOVES, Phase
 from koog.agent._resume import ResumePoint, find_resume_point
+from koog.agent._waking import due_intent, raise_for_refusal
 from koog.agent._wiring import Wiring
-from koog.errors import ConfigError, RunInterrupted, RunPaused, StoreError
+from koog.errors import ConfigError, NothingDue, RunInterrupted, RunPaused, SessionBusy, StoreError
 from koog.graph import AgentStorage
 from koog.graph._walker import Origin
 from koog.journal import SessionStatus
-from koog.journal._changes import CallDecided, RunResumed, RunStarted
-from koog.journal._ids import new_id
+from koog.journal._ids import new_id, owner_of
 from koog.journal._journal import Journal
 from koog.journal._path import ROOT
 from koog.journal._requests import RequestEncoder
 from koog.journal._run_record import as_message
-from koog.prompt import Message, Role, Text, pair_calls
+from koog.prompt import Message, Role, Text, Usage, pair_calls
+from koog.prompt._input import Input, as_input
 from koog.run import RunContext, RunHandle, RunRequest, TurnResult
 from koog.run import _events as events
+from koog.run._background import BACKGROUND_STRATEGY
 from koog.run._calls import CALLS
 from koog.run._emitter import Emitter
+from koog.run._halts import Halts
 from koog.run._interceptors import chain
 from koog.run._limits import exceeded
 from koog.run._scope import LiveRun, Scope
-from koog.run._tool_call import close_open_calls
 from koog.tools import to_json
 
 
 class Turn:
-    """A new run if there is input, and else the resume of the session's last one."""
+    """A new run if there is input. Else a resume, or with `wakes` whatever is due."""
 
     def __init__(
-        self, wiring: Wiring, input: Input | None, output: Output, options: RunOptions
+        self,
+        wiring: Wiring,
+        input: Input | None,
+        output: Output,
+        options: RunOptions,
+        *,
+        wakes: bool = False,
     ) -> None:
         check_options(options, has_input=input is not None)
         self.wiring = wiring
         self.run_id = new_id()
+        self.request_id = options.get("request_id")
         self.handle = RunHandle()
         self.on_admitted: Callable[[], object] = lambda: None
         self._input = None if input is None else as_input(input)
         self._output = output
         self._options = options
+        self._wakes = wakes
         self._metadata = to_json(options.get("metadata") or {})
         self._opening = Opening(wiring.store, options.get("session"), wiring.recent)
         self._phase = Phase.NEW
+        stop = options.get("stop")
+        self._stops = (self.handle, stop) if stop else (self.handle,)
+        self._place: Place | None = None
+        if options.get("when_busy", "reject") != "reject" and options.get("session") is not None:
+            self._place = Place(wiring.store, wiring.name, self._input, options)
         if self._input is not None and wiring.graph.direct:
             if not pair_calls([as_message(self._input)]):
                 raise ConfigError("The input is empty. Give the model something to answer.")
@@ -66,12 +84,15 @@ class Turn:
 
     async def execute(self, emitter: Emitter) -> TurnResult[Any]:
         try:
-            async with self._session(emitter):
-                result = await self._take_up(emitter)
+            result = await self._decide_in_background()
+            if result is None:
+                async with self._session(emitter):
+                    result = await self._take_up(emitter)
         except BaseException as error:
             if isinstance(error, RunPaused):
-                emitter.emit(events.TurnPaused(error.pending, scope=self._where()))
-            else:
+                paused = events.TurnPaused(error.pending, wake_at=error.wake_at)
+                emitter.emit(attrs.evolve(paused, scope=self._where()))
+            elif not (self._wakes and isinstance(error, NothingDue | SessionBusy)):
                 emitter.emit(events.TurnFailed(error, scope=self._where()))
             await emitter.close(wait=isinstance(error, Exception))
             raise
@@ -79,6 +100,19 @@ class Turn:
             emitter.emit(events.TurnCompleted(result, scope=self._where()))
             await emitter.close()
         return result
+
+    async def _decide_in_background(self) -> TurnResult[Any] | None:
+        """Return a result if every decision was for a background call. Then no run is resumed."""
+        session = self._options.get("session")
+        decisions = self._options.get("decisions")
+        if not (session and decisions):
+            return None
+        rest = await decide_background_calls(self.wiring, session, decisions)
+        self._options = {**self._options, "decisions": rest}
+        if rest:
+            return None
+        receipt = Message.assistant("The decision is stored. The call goes on in the background.")
+        return TurnResult(receipt, (), Usage(), session, receipt.text)
 
     def _enter(self, phase: Phase) -> None:
         if phase not in MOVES[self._phase]:
@@ -95,33 +129,75 @@ class Turn:
     @asynccontextmanager
     async def _session(self, emitter: Emitter) -> AsyncIterator[None]:
         try:
-            await self._opening.open(emitter, self._options.get("request_id"))
+            if self._place:
+                await self._place.wait(self._opening, emitter, self._stops, self._run_ahead)
+                self._options = {**self._options, "request_id": self._place.request_id}
+            else:
+                await self._opening.open(emitter, self.request_id)
             self._enter(Phase.OPEN)
             yield
         except asyncio.CancelledError:
             with suppress(StoreError):  # the cancellation is what the caller must see
-                await self._opening.close()
+                await self._close()
             raise
         finally:
             self._enter(Phase.CLOSED)
+            await self._close()
+
+    async def _close(self) -> None:
+        try:
             await self._opening.close()
+        finally:
+            if self._place:
+                await self._place.leave()
+
+    async def _run_ahead(self) -> None:
+        """Run what is before us in the line, since there may be no supervisor to do so."""
+        shared = ("session", "deps", "stop", "supervisor")
+        options = cast(RunOptions, {name: self._options.get(name) for name in shared})
+        turn = Turn(self.wiring, None, Output(None), options, wakes=True)
+        has_begun = asyncio.Event()
+        turn.on_admitted = has_begun.set
+        try:
+            await turn.execute(Emitter(self.wiring.observers))
+        except (NothingDue, SessionBusy):
+            await asyncio.sleep(0.02)
+        except Exception:
+            # How it ended is in the journal. But what kept it from starting would hold us for ever.
+            if not has_begun.is_set():
+                raise
 
     async def _take_up(self, emitter: Emitter) -> TurnResult[Any]:
-        state = self.journal.state
-        intent = await intent_of(
-            self.journal.past, self._input, self._options, self.wiring.graph.name
-        )
+        intent = await self._intent()
         if isinstance(intent, Start):
+            self.request_id = intent.request_id
             await self.journal.take_snapshot_if_due()
-            run = self._live_run(emitter, number=state.run_count + 1, input=intent.input)
-            return await self._run(run, intent, point=None)
+            number = self.journal.state.run_count + 1
+            return await self._run(self._live_run(emitter, number, intent.input), intent, None)
         self.run_id = intent.run.id
+        self.request_id = intent.run.request_id
         if isinstance(intent, Repeat):
             return await self._repeat(emitter, intent)
         point = await find_resume_point(self.journal, intent.run)
-        run = self._live_run(emitter, number=intent.run.number, input=intent.run.input)
+        run = self._live_run(emitter, intent.run.number, intent.run.input)
         run.replay = point.replay
         return await self._run(run, intent, point)
+
+    @property
+    def _is_background_call(self) -> bool:
+        return owner_of(self.journal.session) is not None
+
+    async def _intent(self) -> Intent:
+        strategy = BACKGROUND_STRATEGY if self._is_background_call else self.wiring.graph.name
+        if self._wakes:
+            due = await due_intent(self.journal, self.wiring.name, strategy)
+            if isinstance(due, Start) and due.item:
+                self._metadata = due.item.metadata
+            return due
+        intent = await intent_of(self.journal.past, self._input, self._options, strategy)
+        if isinstance(intent, Start) and self._place:
+            return attrs.evolve(intent, item=self._place.item)
+        return intent
 
     async def _repeat(self, emitter: Emitter, repeat: Repeat) -> TurnResult[Any]:
         run = repeat.run
@@ -130,8 +206,8 @@ class Turn:
         session = self.journal.session
         return TurnResult(repeat.answer, run.tool_results(), run.usage, session, output)
 
-    def _live_run(self, emitter: Emitter, *, number: int, input: str | Message) -> LiveRun:
-        stop = self._options.get("stop")
+    def _live_run(self, emitter: Emitter, number: int, input: str | Message) -> LiveRun:
+        inbox = self.journal.inbox if self.journal.writer.is_claimed else None
         return LiveRun(
             id=self.run_id,
             number=number,
@@ -143,23 +219,28 @@ class Turn:
             max_iterations=self.wiring.max_iterations,
             deps=self._options.get("deps"),
             requests=RequestEncoder() if self.wiring.keep_requests else None,
-            stops=(self.handle, stop) if stop else (self.handle,),
+            stops=self._stops,
+            halts=Halts(inbox, self.run_id, self.wiring.name) if inbox else None,
         )
 
     async def _run(
         self, run: LiveRun, intent: Start | Resume, point: ResumePoint | None
     ) -> TurnResult[Any]:
         setup = await self.wiring.setup(run.deps, self._output.schema)
+        if isinstance(intent, Resume):
+            check_edits(intent.run, intent.decisions, setup.tools)
         transcript = point.transcript if point else run.state.transcript
         scope = Scope(run, setup, transcript, self.wiring.interceptors)
         self._enter(Phase.ADMITTING)
         RunContext(scope).set_metadata(self._metadata)
         try:
-            async with _time_limit(run):
+            async with run.halts.watching() if run.halts else nullcontext(), _time_limit(run):
                 result = await self._intercept(scope, intent, point)
         except BaseException as error:
             await self._halt(scope, error)
+            self._check_woken_run_got_in(intent, error)
             raise
+        self._check_woken_run_got_in(intent, None)
         if self._phase is Phase.RUNNING:  # else an interceptor answered without `proceed`
             ending.record_answer(scope, result.message)
             self._enter(Phase.ENDED)
@@ -167,9 +248,16 @@ class Turn:
             result = attrs.evolve(result, message=run.record.answer or result.message)  # has its id
         return result
 
+    def _check_woken_run_got_in(self, intent: Start | Resume, error: BaseException | None) -> None:
+        if self._wakes and self._phase is Phase.ADMITTING:
+            raise_for_refusal(self.journal, intent, error)
+
     async def _intercept(
         self, scope: Scope, intent: Start | Resume, point: ResumePoint | None
     ) -> TurnResult[Any]:
+        if self._is_background_call:  # it is one call and no run, so only `tool_call` sees it
+            await self._admit(scope, intent)
+            return await carry_out(scope)
         run = scope.run
         asked = as_message(run.input)
         original: TurnResult[Any] | None = None
@@ -179,7 +267,9 @@ class Turn:
             if self._phase is not Phase.ADMITTING:
                 raise ConfigError("An interceptor called proceed twice for one run. Call it once.")
             if isinstance(intent, Start) and request.input is not asked:
-                run.input = _as_run_input(request.input)
+                # A tool's outcome stays marked as one, whatever an interceptor makes of it.
+                is_note = request.input.is_note or intent.outcome_of is not None
+                run.input = _as_run_input(attrs.evolve(request.input, is_note=is_note))
             await self._admit(scope, intent)
             origin = point.origin if point else Origin(run.input, AgentStorage())
             original = await perform(self.wiring.graph, scope, origin, self._output)
@@ -193,13 +283,7 @@ class Turn:
         """Store the start of the run, or its resume."""
         run = scope.run
         is_resume = isinstance(intent, Resume)
-        news: list[events.TurnEvent] = []
-        if run.state.model not in ("", str(self.wiring.model)):
-            news.append(events.ConfigChanged("model", run.state.model, str(self.wiring.model)))
-        if isinstance(intent, Resume):
-            news += self._record_resume(scope, intent)
-        else:
-            news += self._record_start(scope)
+        news = record_admission(scope, intent, self.wiring, self._options.get("supervisor"))
         self._enter(Phase.RUNNING)
         await run.flush()
         self.on_admitted()
@@ -207,47 +291,21 @@ class Turn:
             for event in (events.TurnStarted(as_message(run.input), is_resume), *news):
                 RunContext(scope).publish(event)
 
-    def _record_start(self, scope: Scope) -> list[events.TurnEvent]:
-        state = scope.run.state
-        discarded = state.pending
-        close_open_calls(scope, state.current.started if state.current else ())
-        started = RunStarted(
-            model=str(self.wiring.model),
-            window=self.wiring.model.context_length,
-            input=scope.run.input,
-            strategy=self.wiring.graph.name,
-            graph=self.wiring.graph.shape,
-            request_id=self._options.get("request_id"),
-            agent=self.wiring.name,
-        )
-        scope.record(ROOT, started)
-        return [events.UserRequestFinished(call.kind, "discarded") for call in discarded]
-
-    def _record_resume(self, scope: Scope, resume: Resume) -> list[events.TurnEvent]:
-        model = self.wiring.model
-        scope.record(ROOT, RunResumed(str(model), model.context_length, self.wiring.name))
-        news: list[events.TurnEvent] = []
-        for id, ruling in resume.decisions.items():
-            scope.record(ROOT, CallDecided(id, ruling))
-            news.append(events.UserRequestFinished(resume.run.asked[id].kind, ruling.outcome.value))
-        return news
-
     async def _halt(self, scope: Scope, error: BaseException) -> None:
         """Store how the run ended, and tell the error what the run had reached."""
         writer = self.journal.writer
         scope.catch_up(ROOT)
         status = ending.status_after(scope, error)
-        is_running = self._phase is Phase.RUNNING
-        if is_running and status is SessionStatus.PAUSED and not writer.is_claimed:
-            await writer.claim()  # a run without a session is kept after all
+        is_process_ending = not isinstance(error, Exception | asyncio.CancelledError)
+        must_record = self._phase is Phase.RUNNING and not is_process_ending
+        if must_record:
+            if status is SessionStatus.PAUSED and not writer.is_claimed:
+                await writer.claim()  # a run without a session is kept after all
+            ending.record_halt(scope, status, error)
+            self._enter(Phase.ENDED)
         if isinstance(error, RunInterrupted) and ending.is_own_halt(error):
             ending.describe_halt(scope, error)
-        is_process_ending = not isinstance(error, Exception | asyncio.CancelledError)
-        if not is_running or is_process_ending:
-            return
-        ending.record_halt(scope, status, error)
-        self._enter(Phase.ENDED)
-        if status is not SessionStatus.CANCELLED:  # there, closing stores it, shielded
+        if must_record and status is not SessionStatus.CANCELLED:  # there, closing stores it
             await writer.flush()
 
 
@@ -270,4 +328,4 @@ async def _time_limit(run: LiveRun) -> AsyncIterator[None]:
 def _as_run_input(message: Message) -> str | Message:
     """Plain text reaches the first node as text, also after an interceptor has changed it."""
     is_text = message.role is Role.USER and [type(part) for part in message.parts] == [Text]
-    return message.text if is_text else message
+    return message.text if is_text and not message.is_note else message

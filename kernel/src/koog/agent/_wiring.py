@@ -87,7 +87,7 @@ class Wiring:
         )
 
     async def setup(self, deps: Any, schema: StructuredSchema[Any] | None) -> Setup:
-        tools = await self._all_tools()
+        tools = await self.all_tools()
         system = await self._system_text(deps)
         params = self.params
         if schema:
@@ -99,7 +99,7 @@ class Wiring:
         messages = (Message.system(system),) if system else ()
         return attrs.evolve(self.bare_setup(), system=messages, params=params, tools=tools)
 
-    async def _all_tools(self) -> ToolRegistry:
+    async def all_tools(self) -> ToolRegistry:
         if not self.sources:
             return self.registry
         tools = list(self.registry)

@@ -75,6 +75,8 @@ async def walk(
         if emitter.pace and emitter.pace.is_full:
             await emitter.pace.drained()
         run.check_stop()
+        if run.halts and steps > 1:  # before the first node, the transcript lacks the input
+            await run.halts.stop_if_asked()
 
         inside = scope.child(path)
         if emitter.active:

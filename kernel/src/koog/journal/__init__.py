@@ -1,11 +1,13 @@
 """The journal: its entries, the store contract, and everything that is read from entries."""
 
+from koog.journal._agenda import Agenda, Due
 from koog.journal._checkpoints import AgentCheckpoint
-from koog.journal._decisions import Answer, Decision, Deny
+from koog.journal._decisions import Answer, Approve, Decision, Deny
 from koog.journal._entry import FORMAT_VERSION, Entry
 from koog.journal._errors import stored_error
 from koog.journal._held import HeldSession
-from koog.journal._index import InboxItem, IndexHit, IndexRow, IndexUpdate, SessionIndex
+from koog.journal._inbox import InboxItem
+from koog.journal._index import InboxRow, IndexHit, IndexRow, IndexUpdate, SessionIndex
 from koog.journal._memory import MemoryStore
 from koog.journal._path import Path
 from koog.journal._requests import StoredRequest
@@ -18,17 +20,21 @@ from koog.prompt._pending import PendingCall
 
 __all__ = [
     "FORMAT_VERSION",
+    "Agenda",
     "AgentCheckpoint",
     "Answer",
+    "Approve",
     "Charge",
     "Claim",
     "ContextReadingSource",
     "ContextState",
     "Decision",
     "Deny",
+    "Due",
     "Entry",
     "HeldSession",
     "InboxItem",
+    "InboxRow",
     "IndexHit",
     "IndexRow",
     "IndexUpdate",

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 import attrs
 
 from koog._support import get_logger
 from koog.errors import FormatError, StoreError
-from koog.journal._ids import is_record, not_found
-from koog.journal._inbox import updated
+from koog.journal._ids import is_record, next_thread, not_found
+from koog.journal._inbox import Inbox, updated
 from koog.journal._index import IndexHit, IndexRow, IndexUpdate
 from koog.journal._log import Log, index_of
 from koog.journal._store import SessionInfo, SessionPage, Store
 from koog.journal._summary import LISTED, read_summary, summarize
+from koog.prompt._pending import PendingCall
 
 Progress = Callable[[int, int], object]
+_Questions = tuple[PendingCall, ...]
 
 _SECONDS_BETWEEN_REPORTS = 2
 _UNREADABLE = "unreadable"
@@ -32,12 +34,22 @@ async def info_of(store: Store, session: str) -> SessionInfo:
         row = IndexRow(session, log.tail[0].time, log.state.time, log.state.seq, None, False)
         return attrs.evolve(_described(row, summarize(log.state)[0]), alive=None)
     # The inbox is read first: an update that leaves it in between is then in the summary.
-    items = await index.inbox(session)
+    items = await Inbox(store, session).items()
     rows = await index.rows([session])
     if not rows:
         raise not_found(session)
     info = read_summary(rows[0]) or await _mend(store, rows[0])
+    [info] = await _with_background_questions(store, [info])
     return attrs.evolve(info, metadata=updated(info.metadata, items))
+
+
+async def newest_info(store: Store, session: str) -> SessionInfo:
+    """Like `info_of`, for the thread that the session goes on in."""
+    seen = {session}
+    info = await info_of(store, session)
+    while info.moved_to:
+        info = await info_of(store, next_thread(info.moved_to, seen))
+    return info
 
 
 async def newest_first(store: Store, *, prefix: str, cursor: str | None, limit: int) -> SessionPage:
@@ -63,16 +75,23 @@ async def search(
     by_time: bool,
     cursor: str | None,
     limit: int,
+    keep: Callable[[SessionInfo], bool],
 ) -> SessionPage:
+    """Return a page of the sessions that have these labels, and that `keep` is true of."""
     index = store.session_index()
     after = _read_cursor(cursor, limit)
     await catch_up(store)
-    hits = await index.search(labels, prefix=prefix, by_time=by_time, after=after, limit=limit + 1)
-    sessions = await describe(store, [hit.id for hit in hits[:limit]])
-    if len(hits) <= limit:
-        return SessionPage(sessions)
-    last = hits[limit - 1]
-    return SessionPage(sessions, f"{last.number}_{last.time!r}")
+    sessions: list[SessionInfo] = []
+    while room := limit - len(sessions):
+        hits = await index.search(
+            labels, prefix=prefix, by_time=by_time, after=after, limit=room + 1
+        )
+        sessions += filter(keep, await describe(store, [hit.id for hit in hits[:room]]))
+        if len(hits) <= room:
+            return SessionPage(sessions)
+        after = hits[room - 1]
+    assert after is not None
+    return SessionPage(sessions, f"{after.number}_{after.time!r}")
 
 
 async def describe(store: Store, ids: Sequence[str]) -> list[SessionInfo]:
@@ -85,7 +104,28 @@ async def describe(store: Store, ids: Sequence[str]) -> list[SessionInfo]:
             with suppress(FormatError):
                 info = await _mend(store, row)
         found.append(info or SessionInfo(*row[:4], alive=row.alive))
-    return found
+    return await _with_background_questions(store, found)
+
+
+async def background_questions(store: Store, sessions: Iterable[str]) -> dict[str, _Questions]:
+    """Return the pending calls of background calls' sessions, by the session."""
+    return {
+        info.id: tuple([attrs.evolve(call, background=True) for call in info.pending])
+        for info in await describe(store, list(sessions))
+    }
+
+
+async def _with_background_questions(store: Store, infos: list[SessionInfo]) -> list[SessionInfo]:
+    """A background call is decided without its owner's claim, so only its own session can say."""
+    sessions = [session for info in infos for session in info.background.values()]
+    if not sessions:
+        return infos
+    questions = await background_questions(store, sessions)
+    merged = []
+    for info in infos:
+        own = [call for each in info.background.values() for call in questions.get(each, ())]
+        merged.append(attrs.evolve(info, pending=(*info.pending, *own)))
+    return merged
 
 
 async def catch_up(store: Store) -> None:
@@ -125,7 +165,7 @@ async def _derive(log: Log) -> IndexUpdate:
     update = None
     if state.current and state.current.first_seq > log.tail_start:
         update = await log.new_snapshot(await log.state_at(state.current.first_seq - 1))
-    state.metadata = updated(state.metadata, await log.store.session_index().inbox(log.session))
+    state.metadata = updated(state.metadata, await Inbox(log.store, log.session).items())
     summary, labels = summarize(state)
     return attrs.evolve(update or IndexUpdate(), summary=summary, labels=labels)
 

@@ -14,6 +14,7 @@ from koog.journal._decisions import Ruling
 from koog.journal._errors import Raised
 from koog.journal._status import SessionStatus
 from koog.prompt import Message, ToolResult
+from koog.prompt._pending import PendingCall
 
 
 class Absent(Enum):
@@ -40,6 +41,10 @@ class RunStarted(Change):
     """Its nodes and edges, for those who read the journal without the code."""
     request_id: str | None
     agent: str = ""
+    supervisor: str | None = None
+    """The name of the supervisor that began it, and that resumes it after a crash."""
+    outcome_of: str | None = None
+    """The id of the background call whose outcome is the input."""
 
 
 @attrs.frozen
@@ -49,6 +54,7 @@ class RunResumed(Change):
     model: str
     window: int | None
     agent: str = ""
+    supervisor: str | None = None
 
 
 @attrs.frozen
@@ -61,6 +67,8 @@ class RunEnded(Change):
     error: str | None = None
     retry: tuple[str, ...] = ()
     """The paths of the stored failures that ended the run after all. A resume tries them again."""
+    handed_over: bool = False
+    """Its supervisor was shutting down, so the next one goes on with it."""
 
 
 @attrs.frozen
@@ -136,6 +144,17 @@ class ToolPaused(Change):
     arguments: Mapping[str, Any]
     kind: str
     prompt: str
+    approver: str = ""
+    deadline: float | None = None
+
+    @classmethod
+    def of(cls, call: PendingCall) -> "ToolPaused":
+        question = call.kind, call.prompt, call.approver, call.deadline
+        return cls(call.id, call.tool, call.arguments, *question)
+
+    def as_pending(self) -> PendingCall:
+        call = PendingCall(self.id, self.tool, self.arguments, self.kind, self.prompt)
+        return attrs.evolve(call, approver=self.approver, deadline=self.deadline)
 
 
 @attrs.frozen
@@ -162,6 +181,8 @@ class ToolFinished(Effect):
     result: ToolResult
     aside: bool = False
     """A node made the call, so the transcript has no place for its result."""
+    undo: Mapping[str, Any] | None = None
+    """If the tool has an undo: the `arguments` that it ran with, and what else that needs."""
 
 
 @attrs.frozen
@@ -201,6 +222,90 @@ class EffectFailed(Change):
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "EffectFailed":
         return cls(Raised.from_json(data), bool(data.get("cancelled")))
+
+
+# Waiting
+
+
+@attrs.frozen
+class WaitBegun(Change):
+    """The run waits here. A resume that comes too early records it again."""
+
+    TYPE = "wait"
+
+    signal: str | None = None
+    until: float | None = None
+
+
+@attrs.frozen
+class WaitEnded(Effect):
+    TYPE = "wait.end"
+
+    signal: str | None = None
+    id: str | None = None
+    """That of the signal which came. Without one, the time ran out."""
+    value: Any = None
+
+
+@attrs.frozen
+class SignalPassedOn(Change):
+    """A signal went to a background call. Any other item with its id is a repeat."""
+
+    TYPE = "signal.passed"
+
+    id: str
+    number: int
+
+
+@attrs.frozen
+class InputRefused(Change):
+    """An interceptor kept an item of the inbox from starting a run."""
+
+    TYPE = "refused"
+
+    id: str
+    error: str | None = None
+    """The class of what it raised. Its text may quote the input."""
+    outcome_of: str | None = None
+
+
+# Calls that go on in the background, and calls that are undone
+
+
+@attrs.frozen
+class BackgroundBegun(Change):
+    """A call goes on in a session of its own."""
+
+    TYPE = "background"
+
+    id: str
+    tool: str
+    session: str
+    owner: str
+    """The session that gets the outcome. A copy of that session has no part in the call."""
+    approver: str = ""
+
+
+@attrs.frozen
+class OutcomeSent(Change):
+    """In a background call's session: its owner's inbox has been told that it ended."""
+
+    TYPE = "background.sent"
+
+
+@attrs.frozen
+class UndoStarted(Change):
+    TYPE = "undo.start"
+
+    id: str
+
+
+@attrs.frozen
+class UndoFinished(Change):
+    TYPE = "undo.result"
+
+    id: str
+    error: str | None = None
 
 
 # The conversation

@@ -11,7 +11,17 @@ import attrs
 from koog.errors import DecisionError
 from koog.prompt import Attachment
 from koog.prompt._part_json import expect, field, part_from_json, part_to_json
-from koog.tools import ToolOutput
+from koog.tools import ToolOutput, to_json
+
+
+@attrs.frozen(kw_only=True)
+class Approve:
+    """Run the call. `True` says the same, without saying who did."""
+
+    arguments: Mapping[str, Any] | None = None
+    """All the arguments to run it with, if not those that the model gave."""
+    by: str = ""
+    """Who decided. It is stored, and the model is not told."""
 
 
 @attrs.frozen
@@ -19,6 +29,7 @@ class Deny:
     """Do not run the call, and tell the model why."""
 
     reason: str = ""
+    by: str = attrs.field(default="", kw_only=True)
 
 
 @attrs.frozen
@@ -26,9 +37,10 @@ class Answer:
     """Do not run the call; give the model this value as its result."""
 
     value: Any
+    by: str = attrs.field(default="", kw_only=True)
 
 
-Decision: TypeAlias = bool | Deny | Answer
+Decision: TypeAlias = bool | Approve | Deny | Answer
 
 
 class Outcome(StrEnum):
@@ -44,41 +56,60 @@ class Ruling:
     outcome: Outcome
     output: ToolOutput = ToolOutput("")  # noqa: RUF009
     """The answer, or the reason for a denial."""
+    arguments: Mapping[str, Any] | None = None
+    by: str = attrs.field(default="", eq=False)
 
     @classmethod
     def of(cls, decision: Decision) -> Ruling:
-        if decision is True:
-            return cls(Outcome.APPROVED)
-        if decision is False:
-            return cls(Outcome.DENIED)
+        if isinstance(decision, bool):
+            return cls(Outcome.APPROVED if decision else Outcome.DENIED)
+        if not isinstance(decision, Approve | Deny | Answer):
+            raise DecisionError(
+                f"A decision is True, False, Approve(…), Deny(…) or Answer(…), not {decision!r}."
+            )
+        if not isinstance(decision.by, str):
+            raise DecisionError(f"by is the name of who decided, not {decision.by!r}.")
         if isinstance(decision, Deny):
-            return cls(Outcome.DENIED, ToolOutput(str(decision.reason)))
+            return cls(Outcome.DENIED, ToolOutput(str(decision.reason)), by=decision.by)
         if isinstance(decision, Answer):
-            return cls(Outcome.ANSWERED, ToolOutput.of(decision.value))
-        raise DecisionError(f"A decision is True, False, Deny(…) or Answer(…), not {decision!r}.")
+            return cls(Outcome.ANSWERED, ToolOutput.of(decision.value), by=decision.by)
+        if not isinstance(decision.arguments, Mapping | None):
+            raise DecisionError("The arguments of an approval are a mapping of names to values.")
+        return cls(Outcome.APPROVED, arguments=to_json(decision.arguments), by=decision.by)
 
     def to_json(self) -> dict[str, Any]:
+        data: dict[str, Any]
         if self.outcome is Outcome.APPROVED:
-            return {"approve": True}
-        if self.outcome is Outcome.DENIED:
-            return {"deny": self.output.text}
-        data: dict[str, Any] = {"answer": self.output.text}
+            data = {"approve": True}
+        elif self.outcome is Outcome.DENIED:
+            data = {"deny": self.output.text}
+        else:
+            data = {"answer": self.output.text}
         if self.output.is_error:
             data["is_error"] = True
         if self.output.attachments:
             data["attachments"] = [part_to_json(each) for each in self.output.attachments]
+        if self.arguments is not None:
+            data["arguments"] = self.arguments
+        if self.by:
+            data["by"] = self.by
         return data
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Ruling:
+        by = field(data, "by", str, "")
         if "deny" in data:
-            return cls(Outcome.DENIED, ToolOutput(field(data, "deny", str)))
+            return cls(Outcome.DENIED, ToolOutput(field(data, "deny", str)), by=by)
         if "answer" in data:
             parts = [part_from_json(each) for each in field(data, "attachments", list, ())]
             attachments = [expect(each, Attachment) for each in parts]
             is_error = field(data, "is_error", bool, False)
             output = ToolOutput(field(data, "answer", str), attachments, is_error)
-            return cls(Outcome.ANSWERED, output)
+            return cls(Outcome.ANSWERED, output, by=by)
         if data["approve"] is not True:
             raise ValueError("an approval is true")
-        return cls(Outcome.APPROVED)
+        return cls(Outcome.APPROVED, arguments=field(data, "arguments", dict, None), by=by)
+
+
+TOO_LATE = Ruling(Outcome.DENIED, ToolOutput("Nobody approved it before its deadline."))
+CANCELLED = Ruling(Outcome.DENIED, ToolOutput("The run was cancelled."))

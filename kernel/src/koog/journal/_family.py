@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
 
-from koog.errors import SessionBusy
+from koog.errors import SessionBusy, SessionNotFound
 from koog.journal._catalog import catch_up, describe
-from koog.journal._ids import is_record
+from koog.journal._ids import is_record, owner_of
+from koog.journal._inbox import Inbox
 from koog.journal._index import IndexHit
+from koog.journal._journal import Journal
 from koog.journal._log import Log
+from koog.journal._reaching import cancel
 from koog.journal._status import SessionStatus
 from koog.journal._store import SessionInfo, Store
 from koog.journal._summary import LISTED, child_label, folder_labels
@@ -21,12 +25,30 @@ async def erase(store: Store, session: str) -> list[str]:
     await catch_up(store)
     family = await _with_descendants(store, session)
     for member in family:
-        if member.alive:
+        if member.alive and owner_of(member.id) is None:
             raise SessionBusy(
                 f"Session {member.id!r} is in use by a run, so nothing was erased. "
                 "Cancel that run, or try again later."
             )
+    for member in family:
+        if member.background:
+            await _end_background_calls(store, member)
     return await _delete(store, family)
+
+
+async def _end_background_calls(store: Store, owner: SessionInfo) -> None:
+    """The owner is held meanwhile, so that no supervisor makes a turn of their outcomes."""
+    journal = Journal(store, owner.id)
+    try:
+        await journal.open()
+        for session in owner.background.values():
+            with suppress(SessionNotFound):
+                await cancel(store, session)
+            await store.delete(session)
+        inbox = Inbox(store, owner.id)
+        await inbox.discard([item for item in await inbox.items() if item.kind == "outcome"])
+    finally:
+        await journal.close()
 
 
 async def prune(
@@ -90,4 +112,7 @@ async def _has_parent(store: Store, session: str) -> bool:
 async def _is_old_and_idle(store: Store, member: SessionInfo, before: float) -> bool:
     if member.updated >= before or member.alive or member.pending or member.status in _NOT_IDLE:
         return False
-    return not await store.session_index().inbox(member.id)
+    if member.supervisor is not None:
+        return False
+    # A signal that nothing ever waited for is no reason to keep a session.
+    return all(item.kind == "signal" for item in await Inbox(store, member.id).items())

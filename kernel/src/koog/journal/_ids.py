@@ -5,6 +5,8 @@ import re
 
 from koog.errors import FormatError, SessionNotFound
 
+_BACKGROUND = "koog:call/"
+
 
 def new_id() -> str:
     return os.urandom(8).hex()
@@ -29,3 +31,15 @@ def not_found(session: str) -> SessionNotFound:
 def is_record(session: str) -> bool:
     """Whether this is the id of a plugin's own record, and not of a conversation."""
     return session.startswith("koog:")
+
+
+def background_id(owner: str, key: str) -> str:
+    """Name the session of a background call, which `owner_of` reads."""
+    return f"{_BACKGROUND}{owner}/{key}"
+
+
+def owner_of(session: str) -> str | None:
+    """Return the session that made the call, if this is a background call's own."""
+    if not session.startswith(_BACKGROUND):
+        return None
+    return session.removeprefix(_BACKGROUND).rpartition("/")[0]

@@ -8,7 +8,7 @@ call id c1"). Both fit a signed 64-bit column.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import attrs
@@ -53,11 +53,16 @@ class IndexHit(NamedTuple):
     id: str
 
 
-class InboxItem(NamedTuple):
+class InboxRow(NamedTuple):
     """Something that was sent to a session, and that is not in its journal yet."""
 
     number: int
-    """It rises in the order of posting."""
+    """It rises in the order of posting, over all sessions."""
+    session: str
+    queue: int
+    """Stands for who should look at it. Zero, with a `due`, is for a change of the summary."""
+    due: float | None
+    """From when they should. `None` while it has to wait for something else."""
     text: str
 
 
@@ -96,16 +101,37 @@ class SessionIndex(ABC):
 
     @abstractmethod
     async def outdated(self) -> list[str]:
-        """Return the sessions that have no summary, or that have something in their inbox."""
+        """Return the sessions that have no summary, or an item in queue zero."""
 
     @abstractmethod
     async def repair(self, session: str, entries: int, update: IndexUpdate) -> None:
         """Apply `update` without a claim, if the session still has this many entries."""
 
     @abstractmethod
-    async def post(self, session: str, text: str) -> None:
-        """Add an item to a session's inbox, durably. This needs no claim."""
+    async def post(self, session: str, text: str, *, queue: int, due: float | None) -> None:
+        """Add an item to a session's inbox, durably. This needs no claim, and no session."""
 
     @abstractmethod
-    async def inbox(self, session: str) -> list[InboxItem]:
+    async def inbox(self, session: str) -> list[InboxRow]:
         """Return a session's items, the oldest first."""
+
+    @abstractmethod
+    async def due(self, queue: int, *, after: IndexHit | None, limit: int) -> list[IndexHit]:
+        """Return the `due`, number and session of each item in a queue that has a `due`.
+
+        They ascend by `due` and then number, from above `after`.
+        """
+
+    @abstractmethod
+    async def refile(self, rows: Sequence[InboxRow]) -> None:
+        """Give the items that have these numbers the `session`, `queue` and `due` of the rows."""
+
+    @abstractmethod
+    async def discard(self, numbers: Sequence[int]) -> None:
+        """Remove these items. One that is gone already is no error."""
+
+    async def listen(self, ring: Callable[[], None]) -> None:  # noqa: B027
+        """Call `ring` whenever another process posts or refiles, until this is cancelled.
+
+        It only shortens a delay, since callers poll as well. A store that cannot tell returns.
+        """

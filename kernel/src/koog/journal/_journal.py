@@ -9,11 +9,14 @@ from contextlib import suppress
 import attrs
 
 from koog.errors import StoreError
+from koog.journal import _bell as bell
 from koog.journal import _changes as changes
+from koog.journal import _sorting as sorting
 from koog.journal._codec import Change
+from koog.journal._due import due_time
 from koog.journal._entry import Entry
 from koog.journal._fold import fold, off_loop_if_long
-from koog.journal._inbox import updates_in
+from koog.journal._inbox import Inbox, InboxItem
 from koog.journal._index import IndexUpdate
 from koog.journal._log import Log, index_of
 from koog.journal._path import ROOT, Path
@@ -27,7 +30,13 @@ from koog.journal._typed import TypedEntry
 from koog.journal._writer import Writer
 
 # While a run goes on, only these are worth the cost of a new summary.
-_NEWS = (changes.RunStarted, changes.RunResumed, changes.MetadataSet, changes.ToolPaused)
+_NEWS = (
+    changes.RunStarted,
+    changes.RunResumed,
+    changes.MetadataSet,
+    changes.ToolPaused,
+    changes.BackgroundBegun,
+)
 
 
 class Journal:
@@ -39,12 +48,16 @@ class Journal:
         """The entries that the session was opened with."""
         self.state = self.past.state
         self._index = index_of(store)
+        self.inbox = Inbox(store, session) if self._index else None
+        self.taken: dict[int, InboxItem] = {}
+        """By number, the items that have been taken, which the inbox may still show."""
         self._recorded: list[TypedEntry] = []
         self._due = IndexUpdate()
         self._recent = recent
         self._new_snapshot: str | None = None
         self._is_closed = False
         self._has_news = True
+        self._has_mail = False
         self._past_charges: list[Charge] | None = None
 
     @property
@@ -57,6 +70,8 @@ class Journal:
         known = self._recent.take(self.session) if self._recent else None
         self.past = await Log.read(self.writer.store, self.session, known)
         self.state = self.past.state
+        if self.inbox and self.state.is_paused:
+            await sorting.expect_end_of_pause(self.inbox)
 
     def record(
         self, change: Change, run: str = "", path: Path = ROOT, thread: str = ""
@@ -108,13 +123,19 @@ class Journal:
             self._due = await self.past.new_snapshot(self.state) or self._due
             self._new_snapshot = self._due.snapshot
 
+    def take(self, item: InboxItem) -> None:
+        """Have an item leave the inbox with the entry that was just recorded for it."""
+        self.taken[item.number] = item
+        self._due = attrs.evolve(self._due, taken=[*self._due.taken, item.number])
+
     async def take_updates(self) -> None:
         """Record the metadata that was sent to the inbox while the session was claimed."""
-        if not (self._index and self.writer.is_claimed):
-            return
-        for number, values in updates_in(await self._index.inbox(self.session)).items():
-            self.record(changes.MetadataSet(values))
-            self._due = attrs.evolve(self._due, taken=[*self._due.taken, number])
+        if self.inbox and self.writer.is_claimed:
+            sorting.take_updates(self, await self.inbox.items())
+
+    async def flush(self) -> None:
+        """Return once all that was recorded is stored."""
+        await self.writer.flush()
 
     def charges(self) -> list[Charge]:
         """Return every model call that the session has paid for. The first use may wait."""
@@ -123,13 +144,17 @@ class Journal:
         return [*self._past_charges, *filter(None, map(charge_of, self._recorded))]
 
     async def close(self) -> None:
+        was_open = self.writer.is_claimed and not self._is_closed
         await self.writer.close(last_work=self._finish)
+        if was_open:
+            bell.ring(self.session, is_work=self._has_mail or due_time(self.state) is not None)
 
     async def _finish(self) -> None:
         self.keep_only_costs()
         await self.writer.flush()
-        with suppress(StoreError):  # then they stay in the inbox, where readers see them too
-            await self.take_updates()
+        if self.inbox:
+            with suppress(StoreError):  # then the items stay as they are, for the next to sort
+                self._has_mail = await sorting.sort_inbox(self, self.inbox)
         with self.writer.lock:
             self._is_closed = True
         await self.writer.flush()

@@ -19,6 +19,10 @@ def of_request(id: str) -> str:
     return f"request {id}"
 
 
+def of_signal(id: str) -> str:
+    return f"signal {id}"
+
+
 def of_call(id: str) -> str:
     return f"call {id}"
 
@@ -46,6 +50,8 @@ def marks_of(entry: TypedEntry) -> list[str]:
         marks.append(CHARGE)
     if request_ids := request_ids_in(entry):
         marks += [REQUESTS, *map(of_request, request_ids)]
+    if isinstance(change, changes.WaitEnded | changes.SignalPassedOn) and change.id is not None:
+        marks.append(of_signal(change.id))
     if isinstance(change, changes.ValueKept):
         marks.append(of_kept(change.digest))
     if isinstance(change, changes.PluginChange):
@@ -55,7 +61,7 @@ def marks_of(entry: TypedEntry) -> list[str]:
 
 def call_ids_in(entry: TypedEntry) -> list[str]:
     match change := entry.change:
-        case changes.ToolPaused() | changes.ToolStarted():
+        case changes.ToolPaused() | changes.ToolStarted() | changes.BackgroundBegun():
             return [change.id]
         case changes.ToolFinished():
             return [change.result.id]
@@ -78,7 +84,9 @@ def is_history(entry: TypedEntry) -> bool:
     if entry.thread:
         return False
     match change := entry.change:
-        case changes.RunStarted() | changes.ToolClosed() | changes.ReplyCut() | changes.Rewound():
+        case changes.RunStarted():
+            return change.outcome_of is None
+        case changes.ToolClosed() | changes.ReplyCut() | changes.Rewound():
             return True
         case changes.ModelReplied() | changes.ToolFinished():
             return not change.aside

@@ -10,7 +10,7 @@ from collections.abc import Container, Mapping, Sequence
 import attrs
 
 from koog.journal._entry import Entry
-from koog.journal._index import InboxItem, IndexHit, IndexRow, IndexUpdate, SessionIndex
+from koog.journal._index import InboxRow, IndexHit, IndexRow, IndexUpdate, SessionIndex
 
 
 @attrs.define
@@ -40,7 +40,10 @@ class MemoryIndex(SessionIndex):
         self._sorted: dict[tuple[int, bool], list[IndexHit]] = {}
         """For each label, its sessions by time, and again with a time of zero."""
         self._unsummarized: set[str] = set()
-        self._inboxes: dict[str, list[InboxItem]] = {}
+        self._items: dict[int, InboxRow] = {}
+        self._inboxes: dict[str, set[int]] = {}
+        self._queues: dict[int, list[IndexHit]] = {}
+        """For each queue, its items that have a `due`, in order."""
         self._numbers = itertools.count(1)
 
     def apply(self, session: str, update: IndexUpdate | None) -> None:
@@ -60,13 +63,12 @@ class MemoryIndex(SessionIndex):
             at = bisect_left(marked, seq)
             if marked[at : at + 1] != [seq]:
                 marked.insert(at, seq)
-        if update.taken:
-            items = self._inboxes.pop(session, [])
-            if left := [item for item in items if item.number not in update.taken]:
-                self._inboxes[session] = left
+        for number in update.taken:
+            self._remove_item(number)
 
     def forget(self, session: str) -> None:
-        self._inboxes.pop(session, None)
+        for number in list(self._inboxes.get(session, ())):
+            self._remove_item(number)
         self._unsummarized.discard(session)
         if session in self._sessions:
             self._label(session, {})
@@ -83,6 +85,25 @@ class MemoryIndex(SessionIndex):
                 hit = IndexHit(time if by_time else 0, stored.number, session)
                 insort(self._sorted.setdefault((label, by_time), []), hit)
         stored.labels = labels
+
+    def _add_item(self, row: InboxRow) -> None:
+        self._items[row.number] = row
+        self._inboxes.setdefault(row.session, set()).add(row.number)
+        if row.due is not None:
+            hit = IndexHit(row.due, row.number, row.session)
+            insort(self._queues.setdefault(row.queue, []), hit)
+
+    def _remove_item(self, number: int) -> InboxRow | None:
+        row = self._items.pop(number, None)
+        if row is None:
+            return None
+        self._inboxes[row.session].remove(number)
+        if not self._inboxes[row.session]:
+            del self._inboxes[row.session]
+        if row.due is not None:
+            hits = self._queues[row.queue]
+            del hits[bisect_left(hits, (row.due, number))]
+        return row
 
     async def snapshot(self, session: str) -> str | None:
         stored = self._sessions.get(session)
@@ -135,7 +156,7 @@ class MemoryIndex(SessionIndex):
 
     async def outdated(self) -> list[str]:
         with self._lock:
-            waiting = {id for id in self._inboxes if id in self._sessions}
+            waiting = {hit.id for hit in self._queues.get(0, ()) if hit.id in self._sessions}
             return sorted(self._unsummarized | waiting)
 
     async def repair(self, session: str, entries: int, update: IndexUpdate) -> None:
@@ -144,9 +165,27 @@ class MemoryIndex(SessionIndex):
             if stored and len(stored.lines) == entries:
                 self.apply(session, update)
 
-    async def post(self, session: str, text: str) -> None:
+    async def post(self, session: str, text: str, *, queue: int, due: float | None) -> None:
         with self._lock:
-            self._inboxes.setdefault(session, []).append(InboxItem(next(self._numbers), text))
+            self._add_item(InboxRow(next(self._numbers), session, queue, due, text))
 
-    async def inbox(self, session: str) -> list[InboxItem]:
-        return list(self._inboxes.get(session, ()))
+    async def inbox(self, session: str) -> list[InboxRow]:
+        with self._lock:
+            return [self._items[number] for number in sorted(self._inboxes.get(session, ()))]
+
+    async def due(self, queue: int, *, after: IndexHit | None, limit: int) -> list[IndexHit]:
+        with self._lock:
+            hits = self._queues.get(queue, [])
+            start = bisect_left(hits, (after.time, after.number + 1)) if after else 0
+            return hits[start : start + limit]
+
+    async def refile(self, rows: Sequence[InboxRow]) -> None:
+        with self._lock:
+            for row in rows:
+                if old := self._remove_item(row.number):
+                    self._add_item(row._replace(text=old.text))
+
+    async def discard(self, numbers: Sequence[int]) -> None:
+        with self._lock:
+            for number in numbers:
+                self._remove_item(number)

@@ -208,6 +208,8 @@ def label_of(effect: Change) -> str:
             return "model aside"
         case changes.StepTaken() | changes.ToolRequested():
             return f"{effect.TYPE} {effect.name}"
+        case changes.WaitEnded():
+            return "sleep" if effect.signal is None else f"wait for {effect.signal}"
         case changes.ToolFinished():
             return f"tool {effect.result.tool}"
     return changes.type_of(effect)

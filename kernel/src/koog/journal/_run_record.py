@@ -6,7 +6,7 @@ from typing import Any
 
 import attrs
 
-from koog.journal._changes import EffectFailed
+from koog.journal._changes import EffectFailed, WaitBegun
 from koog.journal._decisions import Outcome, Ruling
 from koog.journal._path import Path
 from koog.journal._status import SessionStatus
@@ -24,6 +24,7 @@ class RunRecord:
     input: str | Message = ""
     input_message: Message | None = None
     """The input with its id and time."""
+    started_at: float | None = None
     rewound_at: int = 0
     """The `seq` of the rewind that last opened it again."""
     strategy: str = ""
@@ -51,6 +52,19 @@ class RunRecord:
     call_ids: set[str] = attrs.Factory(set)
     call_places: dict[str, Path] = attrs.Factory(dict)
 
+    waits: dict[Path, WaitBegun] = attrs.Factory(dict)
+    """Those that it has come to since it was last resumed, and that have not ended."""
+    deadlines: dict[Path, float | None] = attrs.Factory(dict)
+    """That of each wait which has begun, and which no resume may move."""
+    has_new_decision: bool = False
+    """Whether a decision was stored while it was paused."""
+
+    supervisor: str | None = None
+    is_handed_over: bool = False
+    fruitless_resumes: int = 0
+    """How often it was resumed after a crash since it last finished any work."""
+    is_outcome_sent: bool = False
+
     failures: dict[Path, EffectFailed] = attrs.Factory(dict)
     """The effects that raised, where the run went on."""
     latest_failures: list[Path] = attrs.Factory(list)
@@ -60,6 +74,12 @@ class RunRecord:
     visits: dict[str, int] = attrs.Factory(dict)
     resume_from: int = 0
     """The `seq` of its last checkpoint, or else of its start."""
+
+    @property
+    def is_owed(self) -> bool:
+        """Whether a supervisor must see it through: it has not ended, or only for a shutdown."""
+        is_unfinished = self.status is SessionStatus.RUNNING or self.is_handed_over
+        return is_unfinished and self.supervisor is not None
 
     def is_approved(self, call_id: str) -> bool:
         ruling = self.decisions.get(call_id)

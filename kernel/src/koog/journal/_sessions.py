@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import builtins
+import json
 import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from datetime import timedelta
 from typing import Any, Literal
+
+import attrs
 
 from koog._support import require, suggest
 from koog.errors import ConfigError, SessionBusy
@@ -20,10 +23,11 @@ from koog.journal._checkpoints import AgentCheckpoint, checkpoints_in
 from koog.journal._entry import Entry
 from koog.journal._held import HeldSession
 from koog.journal._history import history
-from koog.journal._ids import child_id, next_thread, not_found
-from koog.journal._inbox import update_item, updated
+from koog.journal._ids import child_id, not_found
+from koog.journal._inbox import Inbox, InboxItem, updated
 from koog.journal._journal import Journal
 from koog.journal._log import Log, index_of
+from koog.journal._mail import Mail
 from koog.journal._marks import of_record
 from koog.journal._requests import StoredRequest, read_requests
 from koog.journal._session import PARENT_KEY, Session
@@ -35,18 +39,21 @@ from koog.prompt import Message
 from koog.tools import to_json
 
 MAX_UPDATE_BYTES = 2**20
-MAX_INBOX_ITEMS = 1000
 
 
-class Sessions:
+class Sessions(Mail):
     """The sessions in a store.
 
     The id of one that was compacted into a new thread stands for that thread. `entries`, `records`,
     `record`, `hold`, `delete`, `erase` and `follow=False` take the id as it is.
+
+    Args:
+        store: The store.
+        agent: The name of the agent that gets what is sent to a session which has none yet.
     """
 
-    def __init__(self, store: Store) -> None:
-        self.store = store
+    def __init__(self, store: Store, agent: str = "agent") -> None:
+        super().__init__(store, agent)
 
     # Finding and reading
 
@@ -59,6 +66,8 @@ class Sessions:
         order: Literal["created", "updated"] = "created",
         status: SessionStatus | str | None = None,
         where: Mapping[str, Any] | None = None,
+        pending: bool = False,
+        approver: str | None = None,
     ) -> SessionPage:
         """Return a page of sessions, newest first. Pass its `cursor` to get the next.
 
@@ -69,6 +78,8 @@ class Sessions:
             order: Which time counts as newest.
             status: How their last run stands.
             where: Values that their metadata must equal.
+            pending: Only those with a call that waits for a decision.
+            approver: Only those with a call that waits for a decision by this role.
         """
         if order not in ("created", "updated"):
             raise ConfigError(f"order is 'created' or 'updated', not {order!r}.")
@@ -76,6 +87,16 @@ class Sessions:
         wanted = [labels.metadata_label(*pair) for pair in to_json(where or {}).items()]
         if status is not None:
             wanted.append(labels.status_label(_as_status(status)))
+        if approver is not None:
+            wanted.append(labels.approver_label(approver))
+        elif pending:
+            wanted.append(labels.ASKING)
+
+        def is_still_asking(info: SessionInfo) -> bool:
+            # A background call keeps those labels on its owner until its outcome is back.
+            roles = [call.approver for call in info.pending]
+            return approver in roles if approver is not None else bool(roles) or not pending
+
         if order == "created" and not wanted:
             return await catalog.newest_first(self.store, prefix=prefix, cursor=cursor, limit=limit)
         wanted += labels.folder_labels(prefix)[-1:]
@@ -86,22 +107,25 @@ class Sessions:
             by_time=order == "updated",
             cursor=cursor,
             limit=limit,
+            keep=is_still_asking,
         )
 
     async def info(self, session: str, *, follow: bool = True) -> SessionInfo:
         """Return how a session stands without reading its messages, or raise `SessionNotFound`."""
-        seen = {check_session_id(session)}
-        info = await catalog.info_of(self.store, session)
-        while follow and info.moved_to:
-            info = await catalog.info_of(self.store, next_thread(info.moved_to, seen))
-        return info
+        read = catalog.newest_info if follow else catalog.info_of
+        return await read(self.store, check_session_id(session))
 
     async def get(self, session: str, *, follow: bool = True) -> Session:
         """Read a session, or raise `SessionNotFound`."""
         log = await Log.read_existing(self.store, session, follow=follow)
-        if index := index_of(self.store):
-            log.state.metadata = updated(log.state.metadata, await index.inbox(log.session))
-        return log.state.to_session(await log.charges())
+        state = log.state
+        if index_of(self.store) is None:
+            return state.to_session(await log.charges())
+        state.metadata = updated(state.metadata, await Inbox(self.store, log.session).items())
+        found = state.to_session(await log.charges())
+        calls = [call.session for call in state.background.values()]
+        questions = await catalog.background_questions(self.store, calls) if calls else {}
+        return attrs.evolve(found, pending=sum(questions.values(), found.pending))
 
     async def history(
         self, session: str, *, limit: int = 50, before: str | None = None
@@ -134,10 +158,9 @@ class Sessions:
         """Merge JSON values into a session's metadata, also while it runs or waits."""
         require(metadata, Mapping, "Metadata")
         values = to_json(metadata)
-        item = update_item(values)
         if PARENT_KEY in values:
             raise ConfigError(f"{PARENT_KEY} says where a session came from, and cannot be set.")
-        if len(item) > MAX_UPDATE_BYTES:
+        if len(json.dumps(values)) > MAX_UPDATE_BYTES:
             raise ConfigError("An update may hold 1 MB of metadata. Keep large values elsewhere.")
         thread = (await self.info(session)).id
         try:
@@ -147,13 +170,7 @@ class Sessions:
                 await journal.take_updates()  # they were sent first
                 journal.record(MetadataSet(values))
         except SessionBusy:
-            index = self.store.session_index()
-            if len(await index.inbox(thread)) >= MAX_INBOX_ITEMS:
-                raise SessionBusy(
-                    f"Session {session!r} has {MAX_INBOX_ITEMS:,} items waiting in its inbox, "
-                    "which is the limit. Try again when its run has ended."
-                ) from None
-            await index.post(thread, item)
+            await Inbox(self.store, thread).post(InboxItem("update", metadata=values), self._agent)
 
     async def delete(self, session: str) -> bool:
         """Remove a session, and say whether it existed. Its forks and threads stay."""
@@ -162,7 +179,8 @@ class Sessions:
     async def erase(self, session: str) -> builtins.list[str]:
         """Remove a session with its forks, threads and plugins' records, and return their ids.
 
-        It raises `SessionBusy` if one of them is in use. After a crash, call it again.
+        Its background calls are cancelled. It raises `SessionBusy` if any other is in use. After
+        a crash, call it again.
         """
         return await family.erase(self.store, check_session_id(session))
 

@@ -13,6 +13,7 @@ from typing import Any
 import attrs
 
 from koog._support import get_logger
+from koog.journal._changes import BackgroundBegun
 from koog.journal._run_record import RunRecord
 from koog.journal._session import Charge
 from koog.journal._spending import Totals
@@ -21,7 +22,7 @@ from koog.journal._status import SessionStatus
 from koog.journal._transcript import Transcript, dump_message, load_message
 from koog.prompt import Usage
 
-_VERSION = 1
+_VERSION = 2
 """Raise it when the form changes. A snapshot in another form is not used, and is soon replaced."""
 
 # The parts of a state that are JSON as they stand.
@@ -29,7 +30,7 @@ _PLAIN = (
     *("seq", "time", "metadata", "parents", "continues", "redirect", "agent", "model", "window"),
     *("run_count", "last_reply", "is_refused"),
 )
-_PLAIN_IN_RUN = ("id", "first_seq", "error", "is_answer_removed")
+_PLAIN_IN_RUN = ("id", "first_seq", "started_at", "request_id", "error", "is_answer_removed")
 
 
 def dump_snapshot(state: State) -> str:
@@ -37,6 +38,7 @@ def dump_snapshot(state: State) -> str:
     data = {name: getattr(state, name) for name in _PLAIN}
     data["transcript"] = state.transcript.to_json()
     data["current"] = _dump_run(state.current) if state.current else None
+    data["background"] = [call.to_json() for call in state.background.values()]
     for name in ("inherited", "earlier", "recent"):
         data[name] = [_dump_charge(charge) for charge in getattr(spending, name)]
     body = json.dumps(data, separators=(",", ":"))
@@ -55,6 +57,8 @@ def load_snapshot(session: str, snapshot: str) -> State | None:
     state.transcript = Transcript.from_json(data["transcript"])
     if data["current"]:
         state.current = _load_run(data["current"])
+    for call in map(BackgroundBegun.from_json, data["background"]):
+        state.background[call.id] = call
     state.spending.inherited = Totals(map(_load_charge, data["inherited"]))
     state.spending.earlier = Totals(map(_load_charge, data["earlier"]))
     state.spending.recent = [_load_charge(each) for each in data["recent"]]

@@ -63,6 +63,8 @@ class State:
         self.model = ""
         self.window: int | None = None
         self.spending = Spending()
+        self.background: dict[str, changes.BackgroundBegun] = {}
+        """By id, the background calls whose outcome has not come back."""
 
         self.runs: dict[str, RunRecord] = {}
         """The latest run, and any edit or run that is being admitted since."""
@@ -89,6 +91,17 @@ class State:
     def pending(self) -> tuple[PendingCall, ...]:
         """The calls that hold up new input. Cancelling a run closes them."""
         return () if self.status is SessionStatus.CANCELLED else self.undecided
+
+    @property
+    def waits(self) -> tuple[changes.WaitBegun, ...]:
+        """What a paused run waits for, besides decisions."""
+        run = self.current
+        return tuple(run.waits.values()) if run and run.status is SessionStatus.PAUSED else ()
+
+    @property
+    def is_paused(self) -> bool:
+        """Whether new input has to wait."""
+        return self.status is SessionStatus.PAUSED or bool(self.pending)
 
     @property
     def status(self) -> SessionStatus:
@@ -121,6 +134,8 @@ class State:
             self._edit_transcript(run, entry)
         if changes.is_new_work(change):
             run.latest_failures.clear()
+        if run.fruitless_resumes and isinstance(change, changes.Effect):
+            run.fruitless_resumes = 0
         _APPLIERS[type(change)](self, run, entry, change)
         self.seq = entry.seq
 
@@ -130,6 +145,8 @@ class State:
         self.spending.add(entry)
         if isinstance(change, changes.RunStarted):
             self.run_count += 1
+        if isinstance(change, changes.RunStarted | changes.InputRefused):
+            self._close_background_call(change.outcome_of)  # an outcome comes only once
         if isinstance(change, changes.MetadataSet) and entry.path == ROOT:
             self._update_metadata(entry, change)
         self.seq = entry.seq
@@ -176,8 +193,14 @@ class State:
             self.parents.append(parent)
             if is_fork_point(entry):
                 self.spending.inherit()
+                if self.current:
+                    self.current.supervisor = None  # a fork waits for whoever made it
             else:
                 self.continues = parent
+
+    def _close_background_call(self, id: str | None) -> None:
+        if id is not None:
+            self.background.pop(id, None)
 
     def _leave_unfinished_run(self) -> None:
         if self.status is not SessionStatus.COMPLETED:
@@ -189,6 +212,7 @@ class State:
         run.number = self.run_count
         self.runs = {run.id: run}
         self.spending.add_up_all_but(run.id)
+        run.started_at = entry.time
         run.input = change.input
         run.input_message = stamped(as_message(change.input), entry)
         run.call_ids.update([call.id for call in run.input_message.tool_calls])
@@ -200,6 +224,7 @@ class State:
             if words := text.split(maxsplit=_TITLE_LENGTH):
                 self.metadata[TITLE_KEY] = " ".join(words)[:_TITLE_LENGTH]
         self._before_provisional_edit = None
+        self._close_background_call(change.outcome_of)
         self._resume(run, entry, change)
 
     @_applies(changes.RunResumed)
@@ -210,14 +235,21 @@ class State:
         self.agent = change.agent
         self.model = change.model
         self.window = change.window
+        has_crashed = run.status is SessionStatus.RUNNING
+        run.fruitless_resumes = run.fruitless_resumes + 1 if has_crashed else 0
         run.status = SessionStatus.RUNNING
         run.error = None
+        run.supervisor = change.supervisor
+        run.is_handed_over = False
+        run.has_new_decision = False
+        run.waits.clear()
         self._undo_provisional_edit(run)
 
     @_applies(changes.RunEnded)
     def _end(self, run: RunRecord, entry: TypedEntry, change: changes.RunEnded) -> None:
         run.status = change.status
         run.error = change.error
+        run.is_handed_over = change.handed_over
         for path in change.retry:
             run.failures.pop(Path(path), None)
         if change.status is SessionStatus.COMPLETED:
@@ -232,6 +264,7 @@ class State:
             return  # it is inside another node, which a resume enters again as a whole
         node, visit = node_visit(entry.path)
         run.visits[node] = visit
+        run.waits.clear()  # the node before has caught its pause, and gone on
         run.storage.update(change.set)
         for key in change.removed:
             run.storage.pop(key, None)
@@ -261,13 +294,12 @@ class State:
     def _pause_call(self, run: RunRecord, entry: TypedEntry, change: changes.ToolPaused) -> None:
         run.call_places[change.id] = entry.path
         run.decisions.pop(change.id, None)
-        run.asked[change.id] = PendingCall(
-            change.id, change.tool, change.arguments, change.kind, change.prompt
-        )
+        run.asked[change.id] = change.as_pending()
 
     @_applies(changes.CallDecided)
     def _decide(self, run: RunRecord, entry: TypedEntry, change: changes.CallDecided) -> None:
         run.decisions[change.id] = change.decision
+        run.has_new_decision = run.status is SessionStatus.PAUSED
 
     @_applies(changes.ToolStarted)
     def _start_call(self, run: RunRecord, entry: TypedEntry, change: changes.ToolStarted) -> None:
@@ -280,6 +312,30 @@ class State:
         run.call_places[id] = entry.path
         run.results[id] = change.result
         run.asked.pop(id, None)
+
+    @_applies(changes.WaitBegun)
+    def _begin_wait(self, run: RunRecord, entry: TypedEntry, change: changes.WaitBegun) -> None:
+        run.waits[entry.path] = change
+        run.deadlines[entry.path] = change.until
+
+    @_applies(changes.WaitEnded)
+    def _end_wait(self, run: RunRecord, entry: TypedEntry, change: Change) -> None:
+        run.waits.pop(entry.path, None)
+
+    @_applies(changes.BackgroundBegun)
+    def _begin_background_call(
+        self, run: RunRecord, entry: TypedEntry, change: changes.BackgroundBegun
+    ) -> None:
+        if change.owner == self.session:
+            self.background[change.id] = change
+
+    @_applies(changes.OutcomeSent)
+    def _send_outcome(self, run: RunRecord, entry: TypedEntry, change: Change) -> None:
+        run.is_outcome_sent = True
+
+    @_applies(changes.InputRefused)
+    def _refuse(self, run: RunRecord, entry: TypedEntry, change: changes.InputRefused) -> None:
+        self._close_background_call(change.outcome_of)
 
     @_applies(changes.EffectFailed)
     def _fail(self, run: RunRecord, entry: TypedEntry, change: changes.EffectFailed) -> None:
@@ -320,9 +376,11 @@ class State:
     @_applies(changes.Redirected)
     def _redirect(self, run: RunRecord, entry: TypedEntry, change: changes.Redirected) -> None:
         self.redirect = change.to
+        self.background.clear()  # the thread has taken them over
 
     @_applies(changes.ToolRequested, changes.StepTaken, changes.PluginChange)
     @_applies(changes.ToolClosed, changes.InputRetracted, changes.ContentWithheld, changes.ReplyCut)
     @_applies(changes.RequestSent, changes.ValueKept)
+    @_applies(changes.SignalPassedOn, changes.UndoStarted, changes.UndoFinished)
     def _nothing_more(self, run: RunRecord, entry: TypedEntry, change: Change) -> None:
         """These matter only to a replay, to the transcript, or to a reader."""

@@ -15,3 +15,5 @@ class SessionStatus(StrEnum):
     STOPPED = "stopped"
     CANCELLED = "cancelled"
     FAILED = "failed"
+    SET_ASIDE = "set_aside"
+    """Its process died again and again, so no supervisor takes it. `resume` still does."""

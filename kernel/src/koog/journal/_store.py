@@ -33,6 +33,16 @@ class SessionInfo:
     """The name of the agent that ran last."""
     metadata: Mapping[str, Any] = attrs.field(factory=dict, kw_only=True, eq=False)
     pending: tuple[PendingCall, ...] = attrs.field(default=(), kw_only=True, eq=False)
+    """The calls that wait for a decision, those in the background too."""
+    background: Mapping[str, str] = attrs.field(factory=dict, kw_only=True, eq=False)
+    """By call id, the sessions of its background calls whose outcome has not come back."""
+    request_id: str | None = attrs.field(default=None, kw_only=True, eq=False)
+    started: float | None = attrs.field(default=None, kw_only=True, eq=False)
+    """With `request_id`, of its last run."""
+    supervisor: str | None = attrs.field(default=None, kw_only=True, eq=False)
+    """The name of the supervisor that must see its unfinished run through. It may be empty."""
+    signals: tuple[str, ...] = attrs.field(default=(), kw_only=True, eq=False)
+    """The names of those that its run waits for."""
     usage: Usage = attrs.field(factory=Usage, kw_only=True, eq=False)
     """As of the end of the last run, or the start of one that is going on."""
     wake_at: float | None = attrs.field(default=None, kw_only=True, eq=False)

@@ -32,6 +32,7 @@ class Writer:
         """Held to number and add an entry, since plain tools record theirs from threads."""
         self._index_update = index_update
         self._claim: Claim | None = None
+        self._claiming: asyncio.Task[None] | None = None
         self._unwritten: list[TypedEntry | Entry] = []
         self._added = 0
         self._stored = 0
@@ -52,7 +53,9 @@ class Writer:
         async def take() -> None:
             self._claim = await self.store.claim(self.session)
 
-        await uninterrupted(take())
+        # Concurrent calls in a run without a session may each find that it needs one.
+        self._claiming = self._claiming or asyncio.create_task(take())
+        await uninterrupted(self._claiming)
 
     def add(self, entry: TypedEntry | Entry) -> None:
         self._unwritten.append(entry)

@@ -16,3 +16,9 @@ class PendingCall:
     kind: str = "approval"
     prompt: str = ""
     """What to ask the person."""
+    approver: str = attrs.field(default="", kw_only=True)
+    """The role that may decide, if not the person who is talking."""
+    deadline: float | None = attrs.field(default=None, kw_only=True)
+    """When it is denied, if nobody has decided by then."""
+    background: bool = attrs.field(default=False, kw_only=True)
+    """Whether the conversation goes on meanwhile."""

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from koog.errors import JournalMismatch
 from koog.journal import PendingCall
@@ -12,7 +14,7 @@ from koog.run._scope import Scope
 
 
 def record_pause(scope: Scope, path: Path, call: PendingCall) -> None:
-    scope.record(path, ToolPaused(call.id, call.tool, call.arguments, call.kind, call.prompt))
+    scope.record(path, ToolPaused.of(call))
 
 
 def require_carried_out(scope: Scope, path: Path, cause: str) -> None:
@@ -40,3 +42,9 @@ def give_back(scope: Scope, ids: Sequence[str], cause: str) -> JournalMismatch:
         f"The approved call of {run.record.asked[ids[0]].tool!r} cannot run: {cause}. It is still "
         "pending. Approve it with the agent that asked for it, or deny it."
     )
+
+
+def note_of_edit(arguments: Mapping[str, Any]) -> str:
+    """Return what goes before the result of a call whose arguments a person changed."""
+    shown = json.dumps(arguments, ensure_ascii=False)
+    return f"[A person changed the arguments when approving this call. They are: {shown}]\n"

@@ -5,14 +5,16 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from datetime import timedelta
 from typing import Any, TypeVar, overload
 
 import attrs
 
-from koog._support import require, suggest
+from koog._support import as_seconds, require, suggest
 from koog.errors import ConfigError
 from koog.journal import Charge, ContextState
 from koog.journal._changes import MessageAdded, MessagesReplaced, MetadataSet, PluginChange
+from koog.journal._ids import owner_of
 from koog.journal._path import ROOT, Path
 from koog.journal._run_record import as_message
 from koog.journal._transcript import as_messages
@@ -32,6 +34,7 @@ from koog.run._attempt import attempt
 from koog.run._events import Custom, TurnEvent
 from koog.run._scope import Scope
 from koog.run._step import Step, StepStorage, take_step
+from koog.run._waits import wait
 from koog.tools import Tool, ToolContext, ToolDescriptor, to_json
 
 T = TypeVar("T")
@@ -57,7 +60,8 @@ class RunContext(ToolContext):
     @property
     def session_id(self) -> str:
         """The session's id. A run without a session has a random one."""
-        return self._scope.run.journal.session
+        session = self._scope.run.journal.session
+        return owner_of(session) or session
 
     @property
     def run_id(self) -> str:
@@ -72,7 +76,8 @@ class RunContext(ToolContext):
     @property
     def idempotency_key(self) -> str:
         """A key for this place, or for the step in progress, that a resume does not change."""
-        place = json.dumps([self.session_id, self.run_id, self.path, *self._scope.run.rewinds])
+        run = self._scope.run
+        place = json.dumps([run.journal.session, run.id, self.path, *run.rewinds])
         return hashlib.sha256(place.encode()).hexdigest()[:32]
 
     @property
@@ -290,6 +295,32 @@ class RunContext(ToolContext):
         path = scope.next_path()
         step = Step(name, function, returns)
         return await attempt(scope, path, lambda: take_step(scope, path, step, self._storage))
+
+    async def sleep(self, duration: timedelta | float) -> None:
+        """Pause the run for this long, or this many seconds.
+
+        Like every wait, this raises `RunPaused`, and returns when the code gets here again after
+        the wait is over. So a tool that waits must be idempotent.
+        """
+        await wait(self._scope, None, as_seconds(duration, "How long to sleep"))
+
+    async def wait_for(self, signal: str, *, timeout: timedelta | float | None = None) -> Any:
+        """Pause the run until this signal comes and return its value, or raise `TimeoutError`."""
+        require(signal, str, "A signal's name")
+        seconds = None if timeout is None else as_seconds(timeout, "A timeout")
+        ended = await wait(self._scope, signal, seconds)
+        if ended.id is None:
+            raise TimeoutError(f"The signal {signal!r} did not come in time.")
+        return to_json(ended.value)  # a copy, which the caller may change
+
+    def keep_for_undo(self, value: Any) -> None:
+        """Store JSON with this call's result, for its undo. The model never sees it."""
+        self._scope.run.kept[self._scope.path] = to_json(value)
+
+    @property
+    def kept(self) -> Any:
+        """In an undo, what the call gave to `keep_for_undo`."""
+        return self._scope.run.kept.get(self._scope.path)
 
     def resolve_model(self, model: str | LLModel) -> tuple[LLMClient, LLModel]:
         """Return the agent's client for `"provider:id"`, and the model."""

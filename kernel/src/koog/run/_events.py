@@ -71,9 +71,10 @@ class TurnCompleted(TurnEvent):
 
 @attrs.frozen
 class TurnPaused(TurnEvent):
-    """The turn waits for decisions."""
+    """The turn waits for decisions, for a signal or for a time."""
 
     pending: tuple[PendingCall, ...]
+    wake_at: float | None = attrs.field(default=None, kw_only=True)
 
 
 @attrs.frozen

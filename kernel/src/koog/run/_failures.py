@@ -10,17 +10,28 @@ from __future__ import annotations
 
 import asyncio
 
-from koog.errors import JournalMismatch, ModelError, RunInterrupted, StoreError
+from koog.errors import JournalMismatch, ModelError, RunInterrupted, StoreError, UnsupportedError
 from koog.journal import _changes as changes
 from koog.journal._codec import Change
 from koog.journal._errors import Raised
 from koog.journal._path import Path, are_concurrent
 from koog.journal._run_record import RunRecord
 
-PASS_THROUGH = (RunInterrupted, StoreError, JournalMismatch)
+
+class CannotWait(UnsupportedError):
+    """The code waits where no resume could reach it. Its author must hear that, not the model."""
+
+
+PASS_THROUGH = (RunInterrupted, StoreError, JournalMismatch, CannotWait)
 """These halt the run, and are never an effect's own outcome."""
 
-_PROGRESS = (changes.Effect, changes.NodeReached, changes.ToolStarted, changes.ToolPaused)
+_PROGRESS = (
+    changes.Effect,
+    changes.NodeReached,
+    changes.ToolStarted,
+    changes.ToolPaused,
+    changes.WaitBegun,
+)
 
 
 class Failures:

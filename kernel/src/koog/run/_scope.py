@@ -26,6 +26,7 @@ from koog.prompt import LLMParams, Message, Prompt, ToolCall, ToolResult
 from koog.run._emitter import Emitter
 from koog.run._events import ConfigWarning, EventScope
 from koog.run._failures import Failures
+from koog.run._halts import Halts
 from koog.run._limits import Limits, RunHandle
 from koog.tools import ToolDescriptor, ToolRegistry
 
@@ -94,10 +95,16 @@ class LiveRun:
     max_iterations: int
     deps: Any = None
     stops: tuple[RunHandle, ...] = ()
+    halts: Halts | None = None
+    """What other callers ask of it, if its session has an inbox."""
 
     failures: Failures = attrs.Factory(Failures)
     requests_in_flight: int = 0
     calls_taken_up: dict[str, Path] = attrs.Factory(dict)
+    unrepeatable: dict[Path, str] = attrs.Factory(dict)
+    """By path, the tool of each call that has started and that a resume would not enter again."""
+    kept: dict[Path, Any] = attrs.Factory(dict)
+    """By path, what each call in progress keeps for its undo."""
     is_refused: bool = False
     """Whether a provider refused the main conversation, and none has taken it since."""
     half_said: list[str] = attrs.Factory(list)

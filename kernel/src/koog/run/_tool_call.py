@@ -17,15 +17,16 @@ from koog.journal._changes import ToolClosed, ToolFinished, ToolRequested, is_ca
 from koog.journal._marks import of_call
 from koog.journal._path import ROOT, Path
 from koog.journal._replay import mismatch
-from koog.prompt import ToolCall, ToolOutcome, ToolResult
-from koog.prompt._pairing import not_run
+from koog.journal._stand_ins import interrupted, stand_in_for
+from koog.prompt import ToolCall, ToolResult
 from koog.run import _events as events
-from koog.run._approvals import require_carried_out
+from koog.run._approvals import note_of_edit, require_carried_out
 from koog.run._attempt import attempt
+from koog.run._background import goes_to_background
 from koog.run._interceptors import ToolRequest, chain
 from koog.run._scope import Scope
 from koog.run._together import together
-from koog.run._tool_run import OUTCOME_UNKNOWN, ToolRun
+from koog.run._tool_run import ToolRun
 from koog.tools import Tool
 
 
@@ -33,6 +34,8 @@ async def call_tools(scope: Scope, calls: Sequence[ToolCall]) -> list[ToolResult
     """Run the calls of one reply. A pause holds back the batches after its own."""
     results: list[ToolResult] = []
     for batch in _batches(scope, calls):
+        if results and batch and scope.run.halts:
+            await scope.run.halts.stop_if_asked()
         try:
             results += await together([partial(_call_tool, scope, call) for call in batch])
         except RunPaused:
@@ -58,14 +61,15 @@ async def call_by_node(scope: Scope, name: str, arguments: Mapping[str, Any]) ->
     return await _call_tool(scope.child(path), call, aside=True)
 
 
+async def call_in_background(scope: Scope, call: ToolCall) -> ToolResult:
+    """Make the one call that a background session is for."""
+    return await _call_tool(scope, call, aside=True)
+
+
 def close_open_calls(scope: Scope, started: Collection[str]) -> None:
     """Answer the calls that have no result. If their run is resumed, it takes them up again."""
     for call in scope.transcript.open_calls():
         scope.record(ROOT, ToolClosed(stand_in_for(call, started)))
-
-
-def stand_in_for(call: ToolCall, started: Collection[str]) -> ToolResult:
-    return _interrupted(call) if call.id in started else not_run(call)
 
 
 def _batches(scope: Scope, calls: Sequence[ToolCall]) -> Iterator[list[ToolCall]]:
@@ -86,6 +90,8 @@ async def _ask_ahead(scope: Scope, held_back: Sequence[ToolCall]) -> None:
     """Put the later calls' questions too, so that one pause lists all that its reply needs."""
     for call in held_back:
         tool = scope.setup.tools.get_tool(call.tool)
+        if tool and goes_to_background(scope, tool):
+            continue  # its question holds nothing up, and is put when its turn comes
         if tool and (tool.sequential or tool.needs_approval or type(tool).ask is not Tool.ask):
             with suppress(RunPaused):
                 await _call_tool(scope, call, may_start=False)
@@ -103,10 +109,16 @@ async def _call_tool(
             scope.catch_up(path)
             return finished.result
         await _take_up(scope, path, call)
-        result = await _get_result(scope, path, call, may_start=may_start)
+        ruling = run.record.decisions.get(call.id)
+        edited = ruling.arguments if ruling else None
+        # The interceptors see what a person has edited, so that no policy is passed by.
+        wanted = call if edited is None else attrs.evolve(call, arguments=edited)
+        result, for_undo = await _get_result(scope, path, wanted, may_start=may_start)
+        if edited is not None:
+            result = attrs.evolve(result, output=note_of_edit(edited) + result.output)
         require_carried_out(scope, path, f"the tool {call.tool!r} no longer leads to it")
         scope.catch_up(path)
-        scope.record(path, ToolFinished(result, aside))
+        scope.record(path, ToolFinished(result, aside, for_undo))
         await run.flush()
         if run.emitter.active:
             where = scope.where(path)
@@ -130,23 +142,22 @@ async def _take_up(scope: Scope, path: Path, call: ToolCall) -> None:
         )
 
 
-async def _get_result(scope: Scope, path: Path, call: ToolCall, *, may_start: bool) -> ToolResult:
+async def _get_result(
+    scope: Scope, path: Path, call: ToolCall, *, may_start: bool
+) -> tuple[ToolResult, Mapping[str, Any] | None]:
+    """Return the result, and what an undo of the call would need."""
     run = scope.run
     tool = scope.setup.tools.get_tool(call.tool)
-    if call.id in run.record.started and not (tool and tool.idempotent):
-        return _interrupted(call)
+    can_start_again = tool is not None and (tool.idempotent or goes_to_background(scope, tool))
+    if call.id in run.record.started and not can_start_again:
+        return interrupted(call), None
     if call.id in run.record.asked and call.id not in run.record.decisions:
         raise RunPaused
     if run.emitter.active:
         run.emitter.emit(events.ToolCallPending(call, scope=scope.where(path)))
-    tool_run = ToolRun(scope.child(path), call.id, may_start=may_start)
+    tool_run = ToolRun(scope.child(path), call, may_start=may_start)
     intercepted = chain(scope, path, "tool_call", tool_run.run)
     result = await intercepted(ToolRequest(tool_run.context, call, tool))
     if (result.id, result.tool) != (call.id, call.tool):  # an interceptor's must still pair
         result = attrs.evolve(result, id=call.id, tool=call.tool)
-    return result
-
-
-def _interrupted(call: ToolCall) -> ToolResult:
-    text = f"The call started and was interrupted, so {OUTCOME_UNKNOWN}"
-    return ToolResult(call.id, call.tool, text, ToolOutcome.UNKNOWN)
+    return result, tool_run.for_undo

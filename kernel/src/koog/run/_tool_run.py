@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from collections.abc import Mapping
 from typing import Any
 
-from koog._support import log_exception, redact, shorten, suggest
+import attrs
+
+from koog._support import as_seconds, log_exception, redact, shorten, suggest
 from koog.errors import ConfigError, RunPaused, ToolError, ValidationError
 from koog.journal import PendingCall
 from koog.journal._changes import ToolStarted
 from koog.journal._decisions import Outcome
 from koog.journal._replay import mismatch
+from koog.journal._stand_ins import OUTCOME_UNKNOWN
 from koog.prompt import ToolCall, ToolOutcome, ToolResult
 from koog.run import _events as events
 from koog.run._approvals import give_back, record_pause
+from koog.run._background import begin, goes_to_background
 from koog.run._context import RunContext
 from koog.run._failures import PASS_THROUGH
 from koog.run._interceptors import ToolRequest
@@ -22,18 +27,18 @@ from koog.run._limits import exceeded
 from koog.run._scope import Scope
 from koog.tools import Tool, ToolOutput, UserRequest, to_json
 from koog.tools._function import run_tool
-
-OUTCOME_UNKNOWN = (
-    "its outcome is unknown. It may have taken effect. Check before you call it again."
-)
+from koog.tools._tool import has_undo
 
 
 class ToolRun:
     """One call. An interceptor may hand `run` another call or tool, but the id stays."""
 
-    def __init__(self, scope: Scope, id: str, *, may_start: bool) -> None:
+    def __init__(self, scope: Scope, call: ToolCall, *, may_start: bool) -> None:
         self.scope = scope
-        self.id = id
+        self.id = call.id
+        self.original = call
+        """As it was before the interceptors."""
+        self.for_undo: Mapping[str, Any] | None = None
         self.may_start = may_start
         """If not, the call only gets as far as its question."""
         self.context = RunContext(scope)
@@ -60,11 +65,18 @@ class ToolRun:
         except Exception as error:
             return self.failure(call, error)
 
-        if question:
-            self.record_question(call, question)
+        pending = self.as_pending(call, tool, question) if question else None
+        if goes_to_background(self.scope, tool):
+            await self.store_start(call, idempotent=True)  # beginning it again does nothing
+            text = await begin(self.scope, self.original, pending, self.context.idempotency_key)
+            return ToolResult(self.id, call.tool, text)
+        if tool.background and self.scope.setup.depth:
+            self.scope.warn("background", "True", "a sub-agent's calls run in the foreground")
+        if pending:
+            self.record_question(call, pending)
         if question or not self.may_start:
             raise RunPaused
-        await self.store_start(call, tool)
+        await self.store_start(call, idempotent=tool.idempotent)
         return await self.execute(call, tool, arguments)
 
     def decided_result(self, call: ToolCall) -> ToolResult | None:
@@ -79,7 +91,10 @@ class ToolRun:
         if ruling.outcome is Outcome.ANSWERED:
             return self.result(call, ruling.output)
         asked = run.record.asked.get(self.id)
-        if asked and (asked.tool, asked.arguments) != (call.tool, call.arguments):
+        if ruling.arguments is not None:
+            if ruling.arguments != call.arguments:
+                self.give_approval_back("an interceptor changes the arguments that were approved")
+        elif asked and (asked.tool, asked.arguments) != (call.tool, call.arguments):
             raise mismatch(self.scope.path, "an approval", "the call with other arguments")
         return None
 
@@ -88,15 +103,21 @@ class ToolRun:
         if run.record.is_approved(self.id) and self.id not in run.record.started:
             raise give_back(self.scope, [self.id], cause)
 
-    def record_question(self, call: ToolCall, question: UserRequest) -> None:
-        scope = self.scope
+    def as_pending(self, call: ToolCall, tool: Tool, question: UserRequest) -> PendingCall:
         pending = PendingCall(self.id, call.tool, call.arguments, question.kind, question.prompt)
+        deadline = None
+        if tool.approval_timeout is not None:
+            deadline = time.time() + as_seconds(tool.approval_timeout, "approval_timeout")
+        return attrs.evolve(pending, approver=tool.approver, deadline=deadline)
+
+    def record_question(self, call: ToolCall, pending: PendingCall) -> None:
+        scope = self.scope
         record_pause(scope, scope.path, pending)
         emit = scope.run.emitter.emit
-        emit(events.ToolCallDeferred(call, question.kind, scope=scope.where()))
-        emit(events.UserRequestStarted(question.kind, question.prompt, scope=scope.where()))
+        emit(events.ToolCallDeferred(call, pending.kind, scope=scope.where()))
+        emit(events.UserRequestStarted(pending.kind, pending.prompt, scope=scope.where()))
 
-    async def store_start(self, call: ToolCall, tool: Tool) -> None:
+    async def store_start(self, call: ToolCall, *, idempotent: bool) -> None:
         """The tool runs only once this is stored, so that no crash can hide that it did."""
         run = self.scope.run
         started = run.record.started
@@ -104,7 +125,9 @@ class ToolRun:
             most = run.limits.tool_calls
             if most is not None and len(started) >= most:
                 raise exceeded("tool_calls", most)
-            self.scope.record(self.scope.path, ToolStarted(self.id, call.tool, tool.idempotent))
+            self.scope.record(self.scope.path, ToolStarted(self.id, call.tool, idempotent))
+        if not idempotent:
+            run.unrepeatable[self.scope.path] = call.tool
         await run.flush()
 
     async def execute(self, call: ToolCall, tool: Tool, arguments: Mapping[str, Any]) -> ToolResult:
@@ -129,6 +152,9 @@ class ToolRun:
                 return self.failure(call, error)
             text = f"The call timed out after {tool.timeout:g} s, so {OUTCOME_UNKNOWN}"
             return ToolResult(self.id, call.tool, text, ToolOutcome.UNKNOWN)
+        if has_undo(tool):
+            kept = self.scope.run.kept.pop(self.scope.path, None)
+            self.for_undo = {"arguments": call.arguments, "json": output._is_json, "kept": kept}
         return self.result(call, output)
 
     def failure(self, call: ToolCall, error: BaseException) -> ToolResult:

@@ -6,6 +6,7 @@ import functools
 import inspect
 import types
 from collections.abc import Callable, Mapping
+from datetime import timedelta
 from typing import Any, Generic, ParamSpec, TypeVar, get_args, overload
 
 from koog._annotations import resolve_hint, signature_of
@@ -42,15 +43,27 @@ class FunctionTool(Tool, Generic[P, R]):
         idempotent: bool = False,
         timeout: float | None = None,
         sequential: bool = False,
+        approver: str = "",
+        approval_timeout: timedelta | float | None = None,
+        background: bool = False,
+        undo: Callable[..., object] | None = None,
     ) -> None:
         self._function: Callable[..., R] = function
         source, bound, inner = _look_inside(function)
+        settings: dict[str, Any] = {
+            "needs_approval": needs_approval,
+            "idempotent": idempotent,
+            "timeout": timeout,
+            "sequential": sequential,
+            "approver": approver,
+            "approval_timeout": approval_timeout,
+            "background": background,
+            "undo": undo,
+        }
         if inner:  # wrapping a tool must not strip it of its safeguards
-            name, description = name or inner.name, description or inner.descriptor.description
-            needs_approval = needs_approval or inner.needs_approval
-            idempotent = idempotent or inner.idempotent
-            timeout = timeout or inner.timeout
-            sequential = sequential or inner.sequential
+            name = name or inner.name
+            description = description or inner.descriptor.description
+            settings = {key: settings[key] or value for key, value in _settings_of(inner).items()}
         name = name or getattr(source, "__name__", type(source).__name__)
         if name == "<lambda>":
             raise ConfigError("A lambda has no name. Use def, or tool(function, name='…').")
@@ -61,13 +74,8 @@ class FunctionTool(Tool, Generic[P, R]):
             self._checking_schema = object_schema(self._fields, {}, for_checking=True)
         except ConfigError as error:
             raise ConfigError(f"Tool {name!r}, parameter {error}") from error
-        super().__init__(
-            ToolDescriptor(name, prose if description is None else description, schema),
-            needs_approval=needs_approval,
-            idempotent=idempotent,
-            timeout=timeout,
-            sequential=sequential,
-        )
+        description = prose if description is None else description
+        super().__init__(ToolDescriptor(name, description, schema), **settings)
         functools.update_wrapper(self, function, updated=())
 
     def _read_signature(self, name: str, source: Any, bound: Mapping[str, Any]) -> None:
@@ -113,15 +121,22 @@ class FunctionTool(Tool, Generic[P, R]):
         """Let `@tool` decorate a method: an instance gets a tool without `self`."""
         if instance is None:
             return self
-        return FunctionTool(
-            self._function.__get__(instance, owner),
-            name=self.name,
-            description=self.descriptor.description,
-            needs_approval=self.needs_approval,
-            idempotent=self.idempotent,
-            timeout=self.timeout,
-            sequential=self.sequential,
-        )
+        method = self._function.__get__(instance, owner)
+        description = self.descriptor.description
+        return FunctionTool(method, name=self.name, description=description, **_settings_of(self))
+
+
+def _settings_of(tool: Tool) -> dict[str, Any]:
+    return {
+        "needs_approval": tool.needs_approval,
+        "idempotent": tool.idempotent,
+        "timeout": tool.timeout,
+        "sequential": tool.sequential,
+        "approver": tool.approver,
+        "approval_timeout": tool.approval_timeout,
+        "background": tool.background,
+        "undo": tool._undo,
+    }
 
 
 async def run_tool(tool: Tool, arguments: Mapping[str, Any], context: ToolContext) -> ToolOutput:
@@ -166,6 +181,10 @@ def tool(
     idempotent: bool = False,
     timeout: float | None = None,
     sequential: bool = False,
+    approver: str = "",
+    approval_timeout: timedelta | float | None = None,
+    background: bool = False,
+    undo: Callable[..., object] | None = None,
 ) -> FunctionTool[P, R]: ...
 @overload
 def tool(
@@ -176,6 +195,10 @@ def tool(
     idempotent: bool = False,
     timeout: float | None = None,
     sequential: bool = False,
+    approver: str = "",
+    approval_timeout: timedelta | float | None = None,
+    background: bool = False,
+    undo: Callable[..., object] | None = None,
 ) -> Callable[[Callable[P, R]], FunctionTool[P, R]]: ...
 def tool(function: Callable[..., Any] | None = None, /, **settings: Any) -> Any:
     """Make a function a tool. Its schema comes from its type hints and docstring.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from typing import Any, LiteralString, TypeAlias, TypeVar
 
 import psycopg
@@ -18,6 +19,7 @@ T = TypeVar("T")
 Connection: TypeAlias = psycopg.AsyncConnection[tuple[Any, ...]]
 
 _SCHEMA_LOCK = 0x6B6F6F67  # "koog"
+_SECONDS_BEFORE_LISTENING_AGAIN = 2
 _CONFLICTS = (errors.DeadlockDetected, errors.SerializationFailure)
 
 
@@ -98,6 +100,20 @@ class Database:
 
         return await self.run(fetch, timeout=timeout)
 
+    async def listen(self, channel: LiteralString, ring: Callable[[], None]) -> None:
+        """Call `ring` for each notification, on a connection of its own, until cancelled.
+
+        Behind a pooler in transaction mode none arrives, and nothing says so.
+        """
+        while True:
+            with suppress(psycopg.Error):  # the callers' polling reports an outage
+                async with await self._open() as connection:
+                    await connection.execute(f"LISTEN {channel}")
+                    ring()  # for what was sent while there was no connection
+                    async for _ in connection.notifies():
+                        ring()
+            await asyncio.sleep(_SECONDS_BEFORE_LISTENING_AGAIN)
+
     async def require_existing(self) -> None:
         """Raise `StoreError` unless the component's tables are there. Nothing is created."""
         try:
@@ -162,6 +178,8 @@ class Database:
 
     async def _connect(self) -> Connection:
         connection = await self._open()
+        # A pooler may pass us another client's notifications, which psycopg would pile up.
+        connection.add_notify_handler(lambda _: None)
         try:
             if await self._version(connection) < len(self._migrations):
                 await self._migrate(connection)

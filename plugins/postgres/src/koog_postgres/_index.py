@@ -5,10 +5,10 @@ from __future__ import annotations
 import asyncio
 import json
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import LiteralString
 
-from koog.journal import Entry, InboxItem, IndexHit, IndexRow, IndexUpdate, SessionIndex
+from koog.journal import Entry, InboxRow, IndexHit, IndexRow, IndexUpdate, SessionIndex
 from koog_postgres._database import Database, decode_text, encode_text
 from koog_postgres._schema import digest
 
@@ -92,15 +92,33 @@ _SEARCH_BY_NUMBER = _SEARCH.format(position="session < %(number)s", order="sessi
 _OUTDATED = """
 SELECT id FROM koog_sessions WHERE summary IS NULL AND entries > 0
 UNION SELECT id FROM koog_sessions
-    WHERE digest = ANY(ARRAY(SELECT digest FROM koog_inbox)) AND entries > 0
+    WHERE digest = ANY(ARRAY(SELECT digest FROM koog_inbox WHERE queue = 0 AND due IS NOT NULL))
+        AND entries > 0
 UNION SELECT id FROM koog_sessions WHERE entries > 0 AND NOT EXISTS (SELECT FROM koog_labels)
 """
 # `posting` is random for each call, so a statement that is repeated adds nothing.
 _POST = """
-INSERT INTO koog_inbox (digest, posting, item) VALUES (%s, %s, %s)
-ON CONFLICT DO NOTHING RETURNING number
+WITH posted AS (
+    INSERT INTO koog_inbox (digest, id, posting, queue, due, item) VALUES (%s, %s, %s, %s, %s, %s)
+    ON CONFLICT DO NOTHING
+)
+SELECT pg_notify('koog_inbox', '')::text
 """
-_INBOX = "SELECT number, item FROM koog_inbox WHERE digest = %s ORDER BY number"
+_INBOX = "SELECT number, queue, due, item FROM koog_inbox WHERE digest = %s ORDER BY number"
+_DUE = """
+SELECT due, number, id FROM koog_inbox
+WHERE queue = %s AND due IS NOT NULL AND (due, number) > (%s, %s) ORDER BY due, number LIMIT %s
+"""
+_REFILE = """
+WITH refiled AS (
+    UPDATE koog_inbox i SET digest = sha256(r.id), id = r.id, queue = r.queue, due = r.due
+    FROM unnest(%b::bigint[], %b::bytea[], %b::bigint[], %b::float8[]) AS r(number, id, queue, due)
+    WHERE i.number = r.number
+    RETURNING r.due
+)
+SELECT pg_notify('koog_inbox', '')::text FROM refiled WHERE due IS NOT NULL LIMIT 1
+"""
+_DISCARD = "DELETE FROM koog_inbox WHERE number = ANY(%b::bigint[]) RETURNING number"
 
 
 class PostgresIndex(SessionIndex):
@@ -159,11 +177,34 @@ class PostgresIndex(SessionIndex):
         values = [json.dumps(update_columns(update)), digest(session), entries]
         await self._database.fetch(_REPAIR, values)
 
-    async def post(self, session: str, text: str) -> None:
-        await self._database.fetch(_POST, [digest(session), uuid.uuid4(), text])
+    async def post(self, session: str, text: str, *, queue: int, due: float | None) -> None:
+        values = [digest(session), encode_text(session), uuid.uuid4(), queue, due, text]
+        await self._database.fetch(_POST, values)
 
-    async def inbox(self, session: str) -> list[InboxItem]:
-        return [InboxItem(*row) for row in await self._database.fetch(_INBOX, [digest(session)])]
+    async def inbox(self, session: str) -> list[InboxRow]:
+        rows = await self._database.fetch(_INBOX, [digest(session)])
+        return [InboxRow(number, session, *rest) for number, *rest in rows]
+
+    async def due(self, queue: int, *, after: IndexHit | None, limit: int) -> list[IndexHit]:
+        after = after or IndexHit(float("-inf"), 0, "")
+        values = [queue, after.time, after.number, min(limit, _LARGEST)]
+        rows = await self._database.fetch(_DUE, values)
+        return [IndexHit(due, number, decode_text(id)) for due, number, id in rows]
+
+    async def refile(self, rows: Sequence[InboxRow]) -> None:
+        columns = [
+            [row.number for row in rows],
+            [encode_text(row.session) for row in rows],
+            [row.queue for row in rows],
+            [row.due for row in rows],
+        ]
+        await self._database.fetch(_REFILE, columns)
+
+    async def discard(self, numbers: Sequence[int]) -> None:
+        await self._database.fetch(_DISCARD, [list(numbers)])
+
+    async def listen(self, ring: Callable[[], None]) -> None:
+        await self._database.listen("koog_inbox", ring)
 
 
 def update_columns(update: IndexUpdate) -> Mapping[str, object]:

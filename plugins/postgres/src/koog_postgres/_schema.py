@@ -58,10 +58,14 @@ FOR EACH ROW WHEN (NEW.appends = OLD.appends) EXECUTE FUNCTION koog_refuse_old_w
         """CREATE TABLE koog_inbox (
     number bigint PRIMARY KEY DEFAULT nextval('koog_counter'),
     digest bytea NOT NULL,
+    id bytea NOT NULL,
     posting uuid NOT NULL UNIQUE,
+    queue bigint NOT NULL,
+    due double precision,
     item text NOT NULL
 )""",
         "CREATE INDEX koog_inbox_by_session ON koog_inbox (digest, number)",
+        "CREATE INDEX koog_inbox_due ON koog_inbox (queue, due, number) WHERE due IS NOT NULL",
         # Whoever may use the old tables needs the new ones too.
         """DO $$ DECLARE right_ record; BEGIN
     FOR right_ IN

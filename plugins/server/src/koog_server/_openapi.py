@@ -34,7 +34,12 @@ def _parameter(name: str, place: str, schema: Mapping[str, Any] = TEXT) -> dict[
 
 
 _PENDING = _array(
-    record({"id": TEXT, "tool": TEXT, "arguments": _OBJECT, "kind": TEXT, "prompt": TEXT})
+    record(
+        {"id": TEXT, "tool": TEXT, "arguments": _OBJECT, "kind": TEXT, "prompt": TEXT},
+        approver=TEXT,
+        deadline={"type": ["number", "null"]},
+        background={"type": "boolean"},
+    )
 )
 _USAGE = {"type": "object", "additionalProperties": {"type": "integer"}}
 _MAYBE_TIME = _TIME | {"type": ["number", "null"]}

@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import Sequence
 from sqlite3 import Connection
 
-from koog.journal import Entry, InboxItem, IndexHit, IndexRow, IndexUpdate, SessionIndex
+from koog.journal import Entry, InboxRow, IndexHit, IndexRow, IndexUpdate, SessionIndex
 from koog_sqlite import _locks
 from koog_sqlite._database import Database, decode_text, encode_text
 
@@ -37,7 +37,16 @@ _ALSO = " AND EXISTS (SELECT 1 FROM koog_labels WHERE session = l.session AND la
 _OUTDATED = """
 SELECT id FROM koog_sessions WHERE summary IS NULL
 UNION SELECT id FROM koog_inbox CROSS JOIN koog_sessions USING (id)
+    WHERE queue = 0 AND due IS NOT NULL
 """
+_POST = "INSERT INTO koog_inbox (id, queue, due, item) VALUES (?, ?, ?, ?)"
+_INBOX = "SELECT number, queue, due, item FROM koog_inbox WHERE id = ? ORDER BY number"
+_DUE = """
+SELECT due, number, id FROM koog_inbox
+WHERE queue = ? AND due IS NOT NULL AND (due, number) > (?, ?) ORDER BY due, number LIMIT ?
+"""
+_REFILE = "UPDATE koog_inbox SET id = ?, queue = ?, due = ? WHERE number = ?"
+_DISCARD = "DELETE FROM koog_inbox WHERE number = ?"
 
 
 class SQLiteIndex(SessionIndex):
@@ -116,15 +125,27 @@ class SQLiteIndex(SessionIndex):
 
         await self._database.write(repair)
 
-    async def post(self, session: str, text: str) -> None:
-        query = "INSERT INTO koog_inbox (id, item) VALUES (?, ?)"
-        await self._database.write(lambda db: db.execute(query, (encode_text(session), text)))
+    async def post(self, session: str, text: str, *, queue: int, due: float | None) -> None:
+        values = encode_text(session), queue, due, text
+        await self._database.write(lambda db: db.execute(_POST, values))
 
-    async def inbox(self, session: str) -> list[InboxItem]:
-        query = "SELECT number, item FROM koog_inbox WHERE id = ? ORDER BY number"
+    async def inbox(self, session: str) -> list[InboxRow]:
         id = encode_text(session)
-        rows = await self._database.read(lambda db: db.execute(query, (id,)).fetchall())
-        return [InboxItem(*row) for row in rows]
+        rows = await self._database.read(lambda db: db.execute(_INBOX, (id,)).fetchall())
+        return [InboxRow(number, session, *rest) for number, *rest in rows]
+
+    async def due(self, queue: int, *, after: IndexHit | None, limit: int) -> list[IndexHit]:
+        after = after or IndexHit(float("-inf"), 0, "")
+        values = queue, after.time, after.number, min(limit, _LARGEST)
+        rows = await self._database.read(lambda db: db.execute(_DUE, values).fetchall())
+        return [IndexHit(due, number, decode_text(id)) for due, number, id in rows]
+
+    async def refile(self, rows: Sequence[InboxRow]) -> None:
+        values = [(encode_text(row.session), row.queue, row.due, row.number) for row in rows]
+        await self._database.write(lambda db: db.executemany(_REFILE, values))
+
+    async def discard(self, numbers: Sequence[int]) -> None:
+        await self._database.write(lambda db: db.executemany(_DISCARD, zip(numbers)))
 
 
 def apply_update(db: Connection, number: int, update: IndexUpdate | None) -> None:
@@ -145,7 +166,7 @@ def apply_update(db: Connection, number: int, update: IndexUpdate | None) -> Non
         marks = [(number, mark, seq) for mark, seq in update.marks]
         db.executemany("INSERT OR IGNORE INTO koog_marks VALUES (?, ?, ?)", marks)
     if update.taken:
-        db.executemany("DELETE FROM koog_inbox WHERE number = ?", [(n,) for n in update.taken])
+        db.executemany(_DISCARD, zip(update.taken))
 
 
 async def parse_lines(lines: Sequence[bytes]) -> list[Entry]:

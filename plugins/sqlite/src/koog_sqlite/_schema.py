@@ -49,8 +49,11 @@ WHEN NEW.appends = OLD.appends BEGIN SELECT RAISE(ABORT, '{_TOO_OLD}'); END""",
         """CREATE TABLE koog_inbox (
     number INTEGER PRIMARY KEY AUTOINCREMENT,
     id BLOB NOT NULL,
+    queue INTEGER NOT NULL,
+    due REAL,
     item TEXT NOT NULL
 )""",
         "CREATE INDEX koog_inbox_by_session ON koog_inbox (id, number)",
+        "CREATE INDEX koog_inbox_due ON koog_inbox (queue, due, number) WHERE due IS NOT NULL",
     ],
 ]

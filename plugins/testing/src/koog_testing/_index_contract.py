@@ -76,7 +76,7 @@ class IndexContract(WithStores):
     async def test_a_refused_append_changes_nothing(self, store: Store) -> None:
         index = store.session_index()
         await _commit(store, "s", notes(1, 1), summary="kept", labels={1: 1.0})
-        await index.post("s", "item")
+        await index.post("s", "item", queue=0, due=0)
         taken = [item.number for item in await index.inbox("s")]
         update = {"summary": "no", "labels": {2: 1.0}, "snapshot": "no", "marks": [(1, 1)]}
         with pytest.raises(StoreError):
@@ -131,7 +131,7 @@ class IndexContract(WithStores):
         await _commit(store, "s", notes(1, 1), summary="", labels={1: 1.0})
         claim = await store.claim("s")
         for text in "aab":
-            await index.post("s", text)
+            await index.post("s", text, queue=0, due=0)
         await claim.release()
         items = await index.inbox("s")
         assert [item.text for item in items] == ["a", "a", "b"]
@@ -140,11 +140,30 @@ class IndexContract(WithStores):
         assert await index.inbox("s") == [items[1]]
 
     @in_a_loop
+    async def test_items_are_found_by_queue_and_due_time(self, store: Store, other: Store) -> None:
+        index = store.session_index()
+        await _commit(store, "a", notes(1, 1), summary="", labels={1: 1.0})
+        for session, due in ("a", 5.0), ("new", 2.0), ("a", None), ("a", 2.0):
+            await other.session_index().post(session, "item", queue=-7, due=due)
+        await index.post("a", "item", queue=8, due=1.0)
+        hits = await index.due(-7, after=None, limit=9)
+        assert [(hit.time, hit.id) for hit in hits] == [(2.0, "new"), (2.0, "a"), (5.0, "a")]
+        assert await index.due(-7, after=hits[0], limit=1) == [hits[1]]
+        assert await index.outdated() == []
+
+        first, held, *rest = await index.inbox("a")
+        await index.refile([first._replace(due=None), held._replace(session="b", queue=8, due=3.0)])
+        await index.discard([row.number for row in rest] + [first.number + 1000])
+        assert await index.inbox("a") == [first._replace(due=None)]
+        assert await index.due(8, after=None, limit=9) == [IndexHit(3.0, held.number, "b")]
+        assert [row.text for row in await index.inbox("b")] == ["item"]
+
+    @in_a_loop
     async def test_deleting_leaves_nothing_in_the_index(self, store: Store) -> None:
         index = store.session_index()
         update = {"summary": "", "labels": {1: 1.0}, "snapshot": "state", "marks": [(1, 1)]}
         await _commit(store, "s", notes(1, 1), **update)
-        await index.post("s", "item")
+        await index.post("s", "item", queue=0, due=0)
         await store.delete("s")
         assert await index.rows(["s"]) == []
         await write(store, "s", notes(1, 1))
