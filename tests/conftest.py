@@ -30,3 +30,19 @@ def no_cloud(monkeypatch, tmp_path):
     """A machine with no cloud's credentials, on which a test fails if it looks beyond loopback."""
     with isolated(monkeypatch, tmp_path):
         yield monkeypatch
+
+
+@pytest.fixture
+def clock(koog_clock):
+    return koog_clock
+
+
+@pytest.fixture(params=["memory", "sqlite"])
+async def indexed_store(request, tmp_path):
+    from koog import default_host
+
+    url = (
+        "memory:" if request.param == "memory" else f"sqlite:///{tmp_path}/s.db?synchronous=normal"
+    )
+    async with default_host().open_store(url) as store:
+        yield store

@@ -70,7 +70,7 @@ class World:
         self.agent = AIAgent(
             self.client,
             model="mock:m",
-            tools=[*self.tools(), delegate],
+            tools=[*self.tools(), delegate, tool(lambda: 1, name="later", background=True)],
             strategy=self.strategy(depth=0),
             interceptors=[Auditor()] * self.random.randrange(2),
             store=self.store,
@@ -85,7 +85,11 @@ class World:
         async def fail():
             raise ValueError("no")
 
-        return [look, fail, tool(look, name="pay", needs_approval=True, sequential=True)]
+        async def listen(context: ToolContext):
+            return await context.wait_for("word")
+
+        pay = tool(look, name="pay", needs_approval=True, sequential=True)
+        return [look, fail, pay, tool(listen, idempotent=True)]
 
     def reply(self, request):
         assert_paired(request.messages)
@@ -155,10 +159,12 @@ class World:
         known = await self.store.read("s") and await self.agent.session("s")
         roll = self.random.random()
         stop = RunHandle()
-        if known and roll < 0.1 and not known.pending:
+        if known and roll < 0.1 and known.status != "paused" and not known.pending:
             async with self.agent.edit("s") as edit:
                 edit.append("a note")
             return
+        if known and known.status == "paused":
+            await self.agent.sessions.signal("s", "word")
         if known and known.status not in ("completed", "idle") and roll < 0.85:
             choices = [True, True, Deny("no"), Answer(3)]
             decisions = {call.id: self.random.choice(choices) for call in known.pending}
@@ -192,7 +198,8 @@ async def test_the_live_state_is_the_stored_state_after_every_entry(monkeypatch)
 
     def watched(journal, *arguments):
         entry = record(journal, *arguments)
-        live[entry.seq] = picture(journal.state)
+        if journal.session == "s":
+            live[entry.seq] = picture(journal.state)
         return entry
 
     def watched_in_scope(scope, path, change):
@@ -214,8 +221,9 @@ async def test_the_live_state_is_the_stored_state_after_every_entry(monkeypatch)
                 assert picture(stored) == live[entry.seq], f"seed {seed}, entry {entry.seq}"
                 met.add(entry.type)
     assert met >= set(KINDS) - {
-        *("redirect", "model.discarded", "retract", "model.cut", "rewind", "request", "kept")
-    }  # test_snapshots.py has these
+        *("redirect", "model.discarded", "retract", "model.cut", "rewind", "request", "kept"),
+        *("background.sent", "refused", "signal.passed", "undo.start", "undo.result"),
+    }  # test_snapshots.py has the first row, and the second changes next to nothing
 
 
 def test_only_the_journal_reads_an_entrys_data():

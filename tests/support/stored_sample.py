@@ -18,14 +18,19 @@ from koog import (
     START_NODE,
     AIAgent,
     AIAgentStrategy,
+    Approve,
     Attachment,
     Message,
     RunPaused,
+    ToolContext,
     Usage,
     tool,
 )
 from koog.errors import ModelRefused
+from koog.journal import FORMAT_VERSION
+from koog_supervisor import Supervisor
 from koog_testing import MockClient, call
+from support.reaching import agent_with, said
 
 FOLDER = Path(__file__).parent.parent / "samples"
 PICTURE = Attachment("image/png", b"\x89PNG")
@@ -75,12 +80,61 @@ async def write(store):
     await writer.run("Text with \0 and \ud800.", session=ODD_ID)
     with contextlib.suppress(RunPaused):
         await writer.run("Refund 3.", session="paused", request_id="r1")
+    await write_waits(store)
 
 
-async def check(store):
+def waiting_agent(store, effects):
+    """For what format 2 added."""
+
+    @tool(idempotent=True)
+    async def collect(context: ToolContext) -> str:
+        await context.sleep(0)
+        return await context.wait_for("paid")
+
+    def later(cents: int = 9) -> str:
+        effects.append(cents)
+        return "refunded"
+
+    def undo(arguments, result):
+        effects.append(f"undo {arguments['cents']}")
+
+    refund = tool(later, name="refund", needs_approval=True, approver="staff", background=True)
+    book = tool(later, name="book", undo=undo)
+    return agent_with(collect, refund, book, store=store, name="waiting")
+
+
+async def write_waits(store):
+    writer = waiting_agent(store, [])
+    for _ in range(2):
+        await writer.run("do book", session="waits/booked")
+    last = (await writer.sessions.history("waits/booked"))[-4]
+    await writer.rewind("waits/booked", before=last.id, undo=True)
+    await writer.run("do refund", session="waits/paid")
+    await writer.sessions.send("waits/paid", "do collect")
+    await Supervisor(writer).settle()
+    await writer.sessions.send("waits/paid", "Thanks.")
+    await writer.sessions.signal("waits/paid", "paid", "in full")
+
+
+async def check_waits(store):
+    effects = []
+    reader = waiting_agent(store, effects)
+    [info] = (await reader.sessions.list(approver="staff")).sessions
+    approval = Approve(arguments={"cents": 5})
+    await reader.resume(info.id, decisions={info.pending[0].id: approval})
+    await Supervisor(reader).settle()
+    texts = await said(reader, "waits/paid")
+    assert texts[2:6] == ["do collect", "Result: in full", "Thanks.", "Heard: Thanks."]
+    assert texts[6].endswith("refunded")
+    first = (await reader.sessions.history("waits/booked"))[0]
+    assert await reader.rewind("waits/booked", before=first.id, undo=True) == []
+    assert effects == [5, "undo 9"]
+
+
+async def check(store, version=FORMAT_VERSION):
     effects = []
     reader = agent(store, ["Refunded.", "Hello."], effects)
-    ids = [each.id for each in (await store.list()).sessions]
+    ids = [each.id for each in (await store.list()).sessions if "/" not in each.id]
     assert [id.partition("~")[0] for id in ids] == ["paused", ODD_ID, "old", "old"]
 
     old = await reader.sessions.get("old", follow=False)
@@ -98,6 +152,8 @@ async def check(store):
     assert await reader.resume("paused", decisions={pending.id: True}) == "Refunded."
     assert effects == [3]
     assert await reader.run("Hello.", session="new") == "Hello."
+    if version >= 2:
+        await check_waits(store)
 
 
 async def _fill(store):

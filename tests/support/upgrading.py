@@ -35,7 +35,7 @@ async def check_erasing(store, dump):
     await agent.fork("s")
     async with agent.edit("s") as edit:
         await edit.new_thread(edit.messages)
-    await store.session_index().post("s", '{"update": {"pet": "zebra"}}')
+    await agent.sessions.send("s", "zebra")
     assert "zebra" in dump()
     assert len(await agent.sessions.erase("s")) == 3
     assert "zebra" not in dump()

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from koog_testing import Recording
+    from koog_testing import Clock, Recording
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -36,6 +36,15 @@ def recording(request: pytest.FixtureRequest) -> Recording:
         name = f"{re.sub('[^A-Za-z0-9_]+', '-', name)[:100]}-{digest}"
     path = request.path.parent / "recordings" / request.path.stem / f"{name}.jsonl"
     return Recording(path, record=request.config.getoption("--koog-record"))
+
+
+@pytest.fixture
+def koog_clock() -> Iterator[Clock]:
+    """A wall clock that the test moves with `advance`."""
+    from koog_testing import Clock
+
+    with Clock() as clock:
+        yield clock
 
 
 @pytest.fixture

@@ -24,7 +24,8 @@ def processes(monkeypatch):
     """Makes real processes, quickly: they are forked from one that has done the imports."""
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]), prepend=":")
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["pytest", "support.kills", "koog_sqlite", "koog_postgres"])
+    loaded = ["pytest", "support.story", "koog_sqlite", "koog_postgres", "koog_openai", "httpx"]
+    context.set_forkserver_preload(loaded)
     yield context
     for child in multiprocessing.active_children():
         child.kill()

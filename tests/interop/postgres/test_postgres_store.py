@@ -66,7 +66,7 @@ class TestContract(StoreContract, IndexContract):
 )
 async def test_a_stored_sample_still_reads_and_resumes(sample, server, url, store):
     server.sql(url, sample.read_text())
-    await stored_sample.check(store)
+    await stored_sample.check(store, int(sample.stem[-1]))
 
 
 async def test_what_is_written_today_means_the_same_as_the_sample(store):

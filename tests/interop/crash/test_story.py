@@ -1,0 +1,59 @@
+"""The story of `support.story`, whole and under SIGKILL. KOOG_KILLS=200 asks for more kills."""
+
+import asyncio
+import itertools
+import os
+import random
+import time
+
+from koog import default_host
+from koog.journal import Sessions
+from support import story
+from support.kills import Log
+
+KILLS = int(os.environ.get("KOOG_KILLS", "25"))
+
+
+def start(processes, url, session, variables):
+    ours, theirs = processes.Pipe()
+    process = processes.Process(target=story.live, args=(url, session, variables, theirs))
+    process.start()
+    assert ours.poll(60)
+    return process
+
+
+def check(url, session, ledger, *, was_killed):
+    async def main():
+        async with default_host().open_store(url) as store:
+            await story.check(Sessions(store), session, Log(ledger), was_killed=was_killed)
+
+    asyncio.run(main())
+
+
+def test_the_story_survives_kills_at_random_points(url, processes, wire, tmp_path):
+    chance = random.Random(16)
+    kills = 0
+    for number in itertools.count():
+        session = f"story {number}"
+        ledger = tmp_path / session
+        variables = story.environment(wire, ledger)
+        was_killed = False
+        while True:
+            process = start(processes, url, session, variables)
+            began = time.monotonic()
+            if number == 0:  # it runs whole, and says how long a story takes on this machine
+                process.join(120)
+                seconds = time.monotonic() - began
+            else:
+                process.join(chance.uniform(0, seconds) if kills < KILLS else 120)
+            if process.exitcode is not None:
+                break
+            assert number and kills < KILLS, "the story is stuck"
+            process.kill()
+            process.join()
+            kills += 1
+            was_killed = True
+        assert process.exitcode == 0
+        check(url, session, ledger, was_killed=was_killed)
+        if kills == KILLS:
+            return
