@@ -45,6 +45,7 @@ nav:
       - tools.md
       - sessions.md
       - conversations.md
+      - waiting.md
       - events.md
       - graphs.md
       - strategies.md
@@ -73,6 +74,7 @@ nav:
   - Production:
       - durability.md
       - stores.md
+      - supervisor.md
       - serving.md
       - a2a.md
       - deployment.md

@@ -54,6 +54,37 @@ async def node(session: NodeSession, value: Any) -> str:
     return (await session.request_llm()).text
 
 
+@dataclass
+class Deps:
+    tenant: str
+
+
+@tool(idempotent=True)
+async def orders(context: ToolContext[Deps]) -> list[Invoice]:
+    assert_type(context.deps, Deps)
+    assert_type(await context.step("count", lambda: 1), int)
+    await context.sleep(1)
+    return []
+
+
+async def typed_node(session: NodeSession[Deps], value: Any) -> str:
+    return session.deps.tenant
+
+
+async def typed() -> None:
+    agent = AIAgent(model="a:b", tools=[orders], deps_type=Deps)
+    assert_type(agent, AIAgent[Deps])
+    await agent.run("hi", deps=Deps("acme"))
+    await agent.run("hi", deps="acme")  # type: ignore[call-overload]
+    await agent.resume("s", deps=7)  # type: ignore[call-overload]
+    async with agent.stream("Plan.", output=Invoice, deps=Deps("acme")) as run:
+        async for draft in run.partial():
+            assert_type(draft, Any)
+    assert_type(run.result.output, Invoice)
+    assert_type((await agent.start("hi", deps=Deps("acme")).wait()).output, str)
+    await AIAgent(model="a:b").run("hi", deps="anything")
+
+
 async def main() -> None:
     graph = AIAgentStrategy("g").node("n", node).edge(START_NODE, "n").edge("n", FINISH_NODE)
     agent = AIAgent(model="a:b", tools=[add, refund], strategy=graph, interceptors=[Audit()])

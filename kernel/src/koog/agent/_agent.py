@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
-from typing import Any, Literal, Self, TypeVar, Unpack, overload
+from typing import Any, Generic, Literal, Self, TypeVar, Unpack, get_origin, overload
 from weakref import WeakSet
 
 from koog._support import check_keys, require
@@ -36,6 +36,7 @@ from koog.run import (
 from koog.run._emitter import Emitter
 from koog.run._interceptors import name_interceptors
 from koog.tools import Tool, ToolContext, ToolRegistry, ToolSource
+from koog.tools._deps import DepsT
 
 T = TypeVar("T")
 
@@ -43,7 +44,7 @@ _Tools = Tool | ToolSource | Callable[..., Any] | Iterable["_Tools"]
 _Type = type[T] | StructuredSchema[T]
 
 
-class AIAgent:
+class AIAgent(Generic[DepsT]):
     """A model that calls tools along a strategy. It is immutable, and safe for concurrent runs.
 
     Args:
@@ -65,6 +66,7 @@ class AIAgent:
         host: The plugin host, if not the default one.
         keep_requests: Store what each model call is sent, the system prompt too, for
             `sessions.requests`.
+        deps_type: The class of `deps`. A run or a resume without one is then refused.
     """
 
     def __init__(
@@ -86,6 +88,7 @@ class AIAgent:
         description: str = "",
         host: PluginHost | None = None,
         keep_requests: bool = False,
+        deps_type: type[DepsT] | None = None,
     ) -> None:
         host = host or default_host()
         if type(max_iterations) is not int or max_iterations < 1:
@@ -102,6 +105,8 @@ class AIAgent:
             )
         require(params, LLMParams | None, "params")
         require(keep_requests, bool, "keep_requests")
+        if get_origin(deps_type) is None:
+            require(deps_type, type | None, "deps_type")
         require(limits, Limits | None, "limits")
         require(interceptors, Iterable, "interceptors")
         clients = client if isinstance(client, Clients) else Clients(client, host)
@@ -133,6 +138,7 @@ class AIAgent:
             interceptors=name_interceptors(interceptors),
             observers=as_observers(events),
             keep_requests=keep_requests,
+            deps_type=deps_type,
         )
 
     @classmethod
@@ -179,6 +185,7 @@ class AIAgent:
             "description": self._description,
             "host": wiring.host,
             "keep_requests": wiring.keep_requests,
+            "deps_type": wiring.deps_type,
         }
         check_keys(changes, settings, "the arguments of AIAgent")
         host = changes.get("host", wiring.host) or default_host()
@@ -235,24 +242,36 @@ class AIAgent:
 
     @overload
     async def run(
-        self, input: Input, *, output: None = None, **options: Unpack[RunOptions]
+        self, input: Input, *, output: None = None, **options: Unpack[RunOptions[DepsT]]
     ) -> str: ...
     @overload
-    async def run(self, input: Input, *, output: _Type[T], **options: Unpack[RunOptions]) -> T: ...
-    async def run(self, input: Input, *, output: Any = None, **options: Unpack[RunOptions]) -> Any:
+    async def run(
+        self, input: Input, *, output: _Type[T], **options: Unpack[RunOptions[DepsT]]
+    ) -> T: ...
+    async def run(
+        self, input: Input, *, output: Any = None, **options: Unpack[RunOptions[DepsT]]
+    ) -> Any:
         """Return the answer's text, or an instance of `output`."""
         return (await self.run_turn(as_input(input), output=output, **options)).output
 
     @overload
     def run_sync(
-        self, input: Input | None = None, *, output: None = None, **options: Unpack[RunOptions]
+        self,
+        input: Input | None = None,
+        *,
+        output: None = None,
+        **options: Unpack[RunOptions[DepsT]],
     ) -> str: ...
     @overload
     def run_sync(
-        self, input: Input | None = None, *, output: _Type[T], **options: Unpack[RunOptions]
+        self, input: Input | None = None, *, output: _Type[T], **options: Unpack[RunOptions[DepsT]]
     ) -> T: ...
     def run_sync(
-        self, input: Input | None = None, *, output: Any = None, **options: Unpack[RunOptions]
+        self,
+        input: Input | None = None,
+        *,
+        output: Any = None,
+        **options: Unpack[RunOptions[DepsT]],
     ) -> Any:
         """`run` for a script or a notebook. Without input, it resumes the session."""
         from koog.agent._blocking import run_blocking
@@ -261,14 +280,22 @@ class AIAgent:
 
     @overload
     async def run_turn(
-        self, input: Input | None = None, *, output: None = None, **options: Unpack[RunOptions]
+        self,
+        input: Input | None = None,
+        *,
+        output: None = None,
+        **options: Unpack[RunOptions[DepsT]],
     ) -> TurnResult[str]: ...
     @overload
     async def run_turn(
-        self, input: Input | None = None, *, output: _Type[T], **options: Unpack[RunOptions]
+        self, input: Input | None = None, *, output: _Type[T], **options: Unpack[RunOptions[DepsT]]
     ) -> TurnResult[T]: ...
     async def run_turn(
-        self, input: Input | None = None, *, output: Any = None, **options: Unpack[RunOptions]
+        self,
+        input: Input | None = None,
+        *,
+        output: Any = None,
+        **options: Unpack[RunOptions[DepsT]],
     ) -> TurnResult[Any]:
         """Return the whole result. Without input, this resumes the session."""
         turn = Turn(self._wiring, input, Output.of(output), options)
@@ -281,7 +308,7 @@ class AIAgent:
         *,
         decisions: Mapping[str, Decision] | None = None,
         output: None = None,
-        deps: Any = None,
+        deps: DepsT | None = None,
         stop: RunHandle | None = None,
         when_busy: Literal["reject", "queue"] = "reject",
     ) -> str: ...
@@ -292,7 +319,7 @@ class AIAgent:
         *,
         decisions: Mapping[str, Decision] | None = None,
         output: _Type[T],
-        deps: Any = None,
+        deps: DepsT | None = None,
         stop: RunHandle | None = None,
         when_busy: Literal["reject", "queue"] = "reject",
     ) -> T: ...
@@ -300,8 +327,24 @@ class AIAgent:
         """Go on with a run that paused, stopped, failed or crashed, or repeat its answer."""
         return (await self.run_turn(session=session, output=output, **options)).output
 
+    @overload
     def stream(
-        self, input: Input | None = None, *, output: Any = None, **options: Unpack[RunOptions]
+        self,
+        input: Input | None = None,
+        *,
+        output: None = None,
+        **options: Unpack[RunOptions[DepsT]],
+    ) -> Run[str]: ...
+    @overload
+    def stream(
+        self, input: Input | None = None, *, output: _Type[T], **options: Unpack[RunOptions[DepsT]]
+    ) -> Run[T]: ...
+    def stream(
+        self,
+        input: Input | None = None,
+        *,
+        output: Any = None,
+        **options: Unpack[RunOptions[DepsT]],
     ) -> Run[Any]:
         """Return a run for `async with`. It waits for its listener, and leaving early cancels it.
 
@@ -309,8 +352,24 @@ class AIAgent:
         """
         return Run(Turn(self._wiring, input, Output.of(output), options), detached=False)
 
+    @overload
     def start(
-        self, input: Input | None = None, *, output: Any = None, **options: Unpack[RunOptions]
+        self,
+        input: Input | None = None,
+        *,
+        output: None = None,
+        **options: Unpack[RunOptions[DepsT]],
+    ) -> Run[str]: ...
+    @overload
+    def start(
+        self, input: Input | None = None, *, output: _Type[T], **options: Unpack[RunOptions[DepsT]]
+    ) -> Run[T]: ...
+    def start(
+        self,
+        input: Input | None = None,
+        *,
+        output: Any = None,
+        **options: Unpack[RunOptions[DepsT]],
     ) -> Run[Any]:
         """Start a run that goes on without a listener. Without input, this resumes the session.
 
@@ -323,7 +382,7 @@ class AIAgent:
         self,
         session: str,
         *,
-        deps: Any = None,
+        deps: DepsT | None = None,
         stop: RunHandle | None = None,
         supervisor: str = "",
     ) -> Run[str]:
@@ -336,13 +395,18 @@ class AIAgent:
         return Run(Turn(self._wiring, None, Output(None), options, wakes=True), detached=False)
 
     async def run_strategy(
-        self, strategy: AIAgentStrategy | str, input: Input, **options: Unpack[RunOptions]
+        self, strategy: AIAgentStrategy | str, input: Input, **options: Unpack[RunOptions[DepsT]]
     ) -> str:
         """Run another strategy. To resume such a run, use `agent.replace(strategy=…)`."""
         return await self.replace(strategy=strategy).run(input, **options)
 
     async def request_structured(
-        self, input: Input, schema: _Type[T], *, max_fixes: int = 2, **options: Unpack[RunOptions]
+        self,
+        input: Input,
+        schema: _Type[T],
+        *,
+        max_fixes: int = 2,
+        **options: Unpack[RunOptions[DepsT]],
     ) -> StructuredResponse[T]:
         """Like `run` with `output`, but with the raw text too, and a bound on the fixes."""
         turn = Turn(self._wiring, as_input(input), Output.of(schema, max_fixes), options)
@@ -415,7 +479,7 @@ class AIAgent:
         return to
 
     async def rewind(
-        self, session: str, *, before: str, undo: bool = False, deps: Any = None
+        self, session: str, *, before: str, undo: bool = False, deps: DepsT | None = None
     ) -> list[ToolCall]:
         """Drop a message of the history, and all that came after it. Nothing is deleted.
 
@@ -426,7 +490,9 @@ class AIAgent:
         """
         return await rewind(self._wiring, session, before, undo=undo, deps=deps)
 
-    def edit(self, session: str, *, deps: Any = None) -> AbstractAsyncContextManager[SessionEdit]:
+    def edit(
+        self, session: str, *, deps: DepsT | None = None
+    ) -> AbstractAsyncContextManager[SessionEdit]:
         """Claim a session between turns, to seed, compact or annotate it.
 
         Like new input, this leaves an unfinished run behind, and raises `RunPaused` if calls wait.

@@ -35,6 +35,7 @@ async def delegate(
     if parent.setup.depth >= parent.run.limits.depth:
         raise exceeded("depth", parent.run.limits.depth)
 
+    wiring.check_deps(parent.run.deps)
     scope = parent.child(parent.next_path())
     setup = await wiring.setup(parent.run.deps, output.schema)
     task = parent.setup.task if input is None else as_message(input)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Mapping
 from importlib.machinery import PathFinder
@@ -33,6 +34,7 @@ _KEYS: dict[str, Any] = {
     "limits": dict,
     "store": str,
     "keep_requests": bool,
+    "deps_type": str,
     "strategy": str | dict,
     "tools": list,
     "interceptors": list,
@@ -77,6 +79,13 @@ class _Reader:
 
     def agent(self, document: dict[str, Any]) -> dict[str, Any]:
         settings = _table(document, _KEYS, "the file")
+        if "store" in settings:
+            settings["store"] = _expanded(settings["store"], "store")
+        for key, value in settings.get("client", {}).items():
+            if isinstance(value, str):
+                settings["client"][key] = _expanded(value, key)
+        if "deps_type" in settings:
+            settings["deps_type"] = self.function(settings["deps_type"])
         if "params" in settings:
             settings["params"] = call_with_options(
                 LLMParams, "[params]", options=settings["params"]
@@ -156,6 +165,19 @@ class _Reader:
                     "cannot be imported. Rename it."
                 )
         return name
+
+
+def _expanded(text: str, key: str) -> str:
+    """Put the environment's values in the place of `${NAME}` and `${NAME:-default}`."""
+
+    def value_of(match: re.Match[str]) -> str:
+        name, default = match.groups()
+        value = os.environ.get(name) or default
+        if value is None:
+            raise ConfigError(f"{key} needs the environment variable {name}. Set it.")
+        return value
+
+    return re.sub(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}", value_of, text)
 
 
 def _table(table: dict[str, Any], kinds: Mapping[str, Any], where: str) -> dict[str, Any]:

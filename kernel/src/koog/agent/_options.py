@@ -1,12 +1,13 @@
 """What a caller passes to a run."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, TypeAlias, TypedDict, get_args
+from typing import Any, Generic, Literal, TypeAlias, TypedDict, get_args
 
 from koog._support import check_keys, require, suggest
 from koog.errors import ConfigError
 from koog.journal import Decision
 from koog.run import RunHandle
+from koog.tools._deps import DepsT
 
 WhenBusy: TypeAlias = Literal["reject", "queue", "steer", "interrupt"]
 
@@ -19,12 +20,12 @@ _KINDS = {
 }
 
 
-class RunOptions(TypedDict, total=False):
+class RunOptions(TypedDict, Generic[DepsT], total=False):
     """The keyword arguments that every way of running an agent takes."""
 
     session: str | None
     """The conversation to continue or begin. Without one, a finished run leaves nothing behind."""
-    deps: Any
+    deps: DepsT
     """Your own object, for tools and the system prompt. It is never stored."""
     request_id: str | None
     """Repeating it in a session returns or resumes that run, whatever the input."""

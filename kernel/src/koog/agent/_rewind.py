@@ -38,6 +38,8 @@ async def rewind(
     wiring: Wiring, session: str, before: str, *, undo: bool, deps: Any
 ) -> list[ToolCall]:
     require(before, str, "before, the id of a message,")
+    if undo:
+        wiring.check_deps(deps)
     opening = Opening(wiring.store, session)
     emitter = Emitter(())
     try:

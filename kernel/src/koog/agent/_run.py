@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import asyncio
+import copy
 import weakref
+from collections import defaultdict
 from collections.abc import AsyncIterator, Generator
 from typing import Any, Generic, Self, TypeVar
 
 from koog._loops import spawn, uninterrupted
 from koog.agent._turn import Turn
-from koog.errors import AgentError, RunCancelled
+from koog.errors import AgentError, ConfigError, RunCancelled
+from koog.graph._drafts import NO_DRAFT, Drafts
+from koog.graph._find_json import find_json
 from koog.journal import Path
 from koog.llm import TextDelta
 from koog.prompt import Message
@@ -117,6 +121,27 @@ class Run(Generic[T_co]):
                     unstreamed = event.message
         if (not streamed_paths or self.result.message == unstreamed) and self.result.text:
             yield self.result.text
+
+    async def partial(self) -> AsyncIterator[Any]:
+        """Yield a typed answer as it grows, as plain JSON that is not checked yet.
+
+        The last is the whole answer. If the model has to fix its answer, the drafts start over.
+        """
+        schema = self._turn.output.schema
+        if schema is None:
+            raise ConfigError("Only a typed answer has drafts. Pass output=, or use run.text().")
+        replies: defaultdict[str, Drafts] = defaultdict(Drafts)
+        last: Any = {}  # which tells nothing yet, and may be only a wrapper
+        async for event in self:
+            if type(event) is StreamChunkReceived and type(event.chunk) is TextDelta:
+                if not event.scope.thread:
+                    draft = schema._unwrapped(replies[event.scope.path].add(event.chunk.token))
+                    if draft is not NO_DRAFT and draft not in ({}, last):
+                        last = draft
+                        yield copy.deepcopy(draft)
+        whole = schema._unwrapped(find_json(self.result.text))
+        if whole != last or whole == {}:
+            yield whole
 
     async def __aiter__(self) -> AsyncIterator[TurnEvent]:
         if self._task is None:

@@ -57,13 +57,14 @@ class Turn:
         wakes: bool = False,
     ) -> None:
         check_options(options, has_input=input is not None)
+        wiring.check_deps(options.get("deps"))
         self.wiring = wiring
         self.run_id = new_id()
         self.request_id = options.get("request_id")
         self.handle = RunHandle()
         self.on_admitted: Callable[[], object] = lambda: None
         self._input = None if input is None else as_input(input)
-        self._output = output
+        self.output = output
         self._options = options
         self._wakes = wakes
         self._metadata = to_json(options.get("metadata") or {})
@@ -202,7 +203,7 @@ class Turn:
     async def _repeat(self, emitter: Emitter, repeat: Repeat) -> TurnResult[Any]:
         run = repeat.run
         emitter.emit(events.TurnStarted(as_message(run.input), True, scope=self._where()))
-        output = await self._output.read(repeat.answer)
+        output = await self.output.read(repeat.answer)
         session = self.journal.session
         return TurnResult(repeat.answer, run.tool_results(), run.usage, session, output)
 
@@ -226,7 +227,7 @@ class Turn:
     async def _run(
         self, run: LiveRun, intent: Start | Resume, point: ResumePoint | None
     ) -> TurnResult[Any]:
-        setup = await self.wiring.setup(run.deps, self._output.schema)
+        setup = await self.wiring.setup(run.deps, self.output.schema)
         if isinstance(intent, Resume):
             check_edits(intent.run, intent.decisions, setup.tools)
         transcript = point.transcript if point else run.state.transcript
@@ -272,12 +273,12 @@ class Turn:
                 run.input = _as_run_input(attrs.evolve(request.input, is_note=is_note))
             await self._admit(scope, intent)
             origin = point.origin if point else Origin(run.input, AgentStorage())
-            original = await perform(self.wiring.graph, scope, origin, self._output)
+            original = await perform(self.wiring.graph, scope, origin, self.output)
             return original
 
         request = RunRequest(RunContext(scope), asked, resumed=isinstance(intent, Resume))
         result = await chain(scope, ROOT, "run", proceed)(request)
-        return await self._output.reconcile(result, original)
+        return await self.output.reconcile(result, original)
 
     async def _admit(self, scope: Scope, intent: Start | Resume) -> None:
         """Store the start of the run, or its resume."""

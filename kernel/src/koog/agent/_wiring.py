@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AsyncExitStack
-from typing import Any
+from types import UnionType
+from typing import Any, Union, get_origin
 
 import attrs
 
@@ -71,7 +72,25 @@ class Wiring:
     interceptors: tuple[NamedInterceptor, ...]
     observers: tuple[Observer, ...]
     keep_requests: bool
+    deps_type: Any
     recent: RecentLogs = attrs.Factory(RecentLogs)
+
+    def check_deps(self, deps: object) -> None:
+        if self.deps_type is None:
+            return
+        is_union = get_origin(self.deps_type) in (Union, UnionType)
+        kind = self.deps_type if is_union else get_origin(self.deps_type) or self.deps_type
+        try:
+            fits = isinstance(deps, kind)
+        except TypeError:  # a Protocol or a TypedDict, which only type checkers can judge
+            fits = deps is not None
+        if not fits:
+            given = "none" if deps is None else f"a {type(deps).__name__}"
+            wanted = getattr(kind, "__name__", kind)
+            raise ConfigError(
+                f"The agent {self.name!r} needs a {wanted} as its deps, and got {given}. "
+                "Pass deps= to each run and resume, or a deps function to its server or supervisor."
+            )
 
     def bare_setup(self) -> Setup:
         """The setup without what must be asked for: tool sources and the system prompt."""

@@ -18,6 +18,7 @@ from koog.run import RunContext
 from koog.run._scope import Scope
 from koog.run._together import together
 from koog.tools import ToolRegistry
+from koog.tools._deps import DepsT_co
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -29,7 +30,7 @@ It is usually async. A plain function runs on the event loop, so it must not blo
 """
 
 
-class NodeSession(RunContext):
+class NodeSession(RunContext[DepsT_co]):
     """A `RunContext` with the run's storage, and with ways to nest strategies and to branch."""
 
     def __init__(self, scope: Scope, storage: AgentStorage) -> None:

@@ -98,9 +98,7 @@ class StructuredSchema(Generic[T]):
 
     def read(self, text: str) -> T:
         """Find the value in a reply, even inside a fence or chatter, or raise `ValidationError`."""
-        value = find_json(text)
-        if self._is_wrapped and isinstance(value, dict) and list(value) == ["value"]:
-            value = value["value"]
+        value = self._unwrapped(find_json(text))
         if not isinstance(self.parse, _FromType):
             check_json(value, self.schema)
         with _asking_for_a_fix():
@@ -110,6 +108,10 @@ class StructuredSchema(Generic[T]):
     @property
     def _is_wrapped(self) -> bool:
         return self.schema.get("type") != "object"  # providers want an object at the root
+
+    def _unwrapped(self, value: Any) -> Any:
+        is_wrapper = self._is_wrapped and isinstance(value, dict) and list(value) == ["value"]
+        return value["value"] if is_wrapper else value
 
     def _wire_schema(self) -> Mapping[str, Any]:
         if not self._is_wrapped:

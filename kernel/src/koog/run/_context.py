@@ -36,11 +36,12 @@ from koog.run._scope import Scope
 from koog.run._step import Step, StepStorage, take_step
 from koog.run._waits import wait
 from koog.tools import Tool, ToolContext, ToolDescriptor, to_json
+from koog.tools._deps import DepsT_co
 
 T = TypeVar("T")
 
 
-class RunContext(ToolContext):
+class RunContext(ToolContext[DepsT_co]):
     """A place in a run. What you do through it is journalled, limited, intercepted and observed.
 
     After a crash the code around it runs again, and each request, step and message is served from
@@ -53,9 +54,10 @@ class RunContext(ToolContext):
         self._scope = scope
 
     @property
-    def deps(self) -> Any:
+    def deps(self) -> DepsT_co:
         """The object that the caller passed as `deps`."""
-        return self._scope.run.deps
+        deps: DepsT_co = self._scope.run.deps
+        return deps
 
     @property
     def session_id(self) -> str:

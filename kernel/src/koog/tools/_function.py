@@ -7,7 +7,7 @@ import inspect
 import types
 from collections.abc import Callable, Mapping
 from datetime import timedelta
-from typing import Any, Generic, ParamSpec, TypeVar, get_args, overload
+from typing import Any, Generic, ParamSpec, TypeVar, get_args, get_origin, overload
 
 from koog._annotations import resolve_hint, signature_of
 from koog._support import check_keys
@@ -93,7 +93,7 @@ class FunctionTool(Tool, Generic[P, R]):
             if each.name in bound:
                 continue
             hint = resolve_hint(source, each.annotation, _KNOWN_NAMES)
-            if any(ToolContext in getattr(h, "__mro__", ()) for h in (hint, *get_args(hint))):
+            if any(map(_is_context, (hint, *get_args(hint)))):
                 self._contexts.append(each.name)
             else:
                 required = each.default is each.empty
@@ -124,6 +124,10 @@ class FunctionTool(Tool, Generic[P, R]):
         method = self._function.__get__(instance, owner)
         description = self.descriptor.description
         return FunctionTool(method, name=self.name, description=description, **_settings_of(self))
+
+
+def _is_context(hint: Any) -> bool:
+    return ToolContext in getattr(get_origin(hint) or hint, "__mro__", ())
 
 
 def _settings_of(tool: Tool) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from koog._threads import call_off_loop
 from koog.errors import ConfigError, ToolError
 from koog.prompt import Attachment
 from koog.prompt._parts import as_attachments
+from koog.tools._deps import DepsT_co
 from koog.tools._descriptor import ToolDescriptor
 from koog.tools._plain import to_text
 from koog.tools._validate import check_json, judge_for
@@ -30,11 +31,14 @@ A parameter called `arguments` or `args` gets them all, and one called `context`
 """
 
 
-class ToolContext(Protocol):
-    """What a tool may know about its run. Annotate a parameter with it; the model never sees it."""
+class ToolContext(Protocol[DepsT_co]):
+    """What a tool may know about its run. Annotate a parameter with it; the model never sees it.
+
+    `ToolContext[Deps]` tells type checkers what `deps` is.
+    """
 
     @property
-    def deps(self) -> Any:
+    def deps(self) -> DepsT_co:
         """The object that the caller passed as `deps`."""
 
     @property

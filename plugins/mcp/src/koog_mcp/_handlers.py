@@ -21,6 +21,7 @@ from mcp.shared.message import SessionMessage
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
 from koog import Answer, RunHandle, ToolError, ToolOutput, get_logger
+from koog.errors import UnsupportedError
 from koog.journal import Decision
 from koog.tools import UserRequest
 from koog_mcp._content import Json, sendable, write_result
@@ -201,6 +202,24 @@ class _Call:
             sending = asyncio.run_coroutine_threadsafe(report, self._loop)
             self._reports.add(sending)
             sending.add_done_callback(self._reports.discard)
+
+    async def step(self, name: str, function: Callable[[], Any], *, returns: Any = None) -> Any:
+        """A tool that is served alone has no journal, so a step only runs."""
+        value = await asyncio.to_thread(function)
+        return await value if inspect.isawaitable(value) else value
+
+    async def sleep(self, duration: object) -> None:
+        await self.wait_for("")
+
+    async def wait_for(self, signal: str, *, timeout: object = None) -> Any:
+        raise UnsupportedError("A tool that waits needs a run. Serve its agent, and not the tool.")
+
+    def keep_for_undo(self, value: Any) -> None:
+        """Nothing can be rewound here."""
+
+    @property
+    def kept(self) -> Any:
+        return None
 
     async def flush(self) -> None:
         await asyncio.gather(*map(asyncio.wrap_future, [*self._reports]), return_exceptions=True)
