@@ -12,7 +12,9 @@ DISTRIBUTIONS = {
         "openai anthropic google ollama deepseek mistral openrouter alibaba local bedrock vertex",
         {"openai": "azure", "mistral": "mistralai"},
     ),
-    "tools": _table("files shell chat mcp a2a rag memory", {"strategies": "agent"}),
+    "tools": _table(
+        "files shell chat mcp a2a rag memory skills", {"strategies": "agent hand_back"}
+    ),
     "stores": _table(
         "sqlite postgres",
         {
@@ -36,6 +38,22 @@ DISTRIBUTIONS = {
             "memory": "extract_facts recall_facts",
         },
     ),
-    "interceptors": _table("compaction memory cost otel", {"routing": "moderation fallback"}),
-    "commands": _table("", {"rag": "index", "inspector": "inspect", "temporal": "worker"}),
+    "interceptors": _table(
+        "code compaction memory cost otel",
+        {
+            "compaction": "paging",
+            "routing": "moderation fallback",
+            "skills": "agents_md tool_search",
+        },
+    ),
+    "commands": _table(
+        "",
+        {
+            "evals": "eval cases",
+            "inspector": "inspect",
+            "rag": "index",
+            "supervisor": "supervise",
+            "temporal": "worker",
+        },
+    ),
 }
