@@ -44,7 +44,7 @@ async def own_async(outcome):
             {"not_calls": ["refund"]},
             "which it must not",
         ),
-        ({"max_steps": 2}, {"max_steps": 1}, "took 2 steps"),
+        ({"max_steps": 2.0}, {"max_steps": 1}, "took 2 steps"),
         ({"max_cost": 0.02}, {"max_cost": 0.019}, "cost $0.020000"),
         ({"check": lambda o: o.calls[0].tool == "refund"}, {"check": lambda o: False}, "failed"),
         ({"check": own_async}, {"check": "operator:not_"}, "The check not_ failed."),
@@ -174,6 +174,12 @@ def test_a_file_as_windows_saves_it(tmp_path):
     file.write_bytes(text.encode("utf-16"))
     with pytest.raises(ConfigError, match="Save it as UTF-8"):
         load_cases(file)
+
+
+def test_a_json_array_is_called_that(tmp_path):
+    (tmp_path / "cases.json").write_text(f"[\n{GOOD},\n{GOOD}\n]")
+    with pytest.raises(ConfigError, match="is a JSON array"):
+        load_cases(tmp_path / "cases.json")
 
 
 @pytest.mark.parametrize(

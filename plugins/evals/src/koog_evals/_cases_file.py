@@ -69,6 +69,9 @@ def _lines_of(path: Path) -> list[tuple[str, str]]:
     except UnicodeDecodeError as error:
         raise ConfigError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
 
+    if text.lstrip().startswith("["):
+        raise ConfigError(f"{path} is a JSON array. Write each case on a line of its own instead.")
+
     folder = str(path.resolve().parent)
     if folder not in sys.path:  # a case may name a function in a module beside its file
         sys.path.append(folder)

@@ -197,9 +197,9 @@ def _call_patterns(given: Any) -> tuple[CallPattern, ...]:
 
 
 def _count(given: Any) -> int:
-    if type(given) is not int or given < 1:
+    if type(given) not in (int, float) or given < 1 or given % 1:  # a spreadsheet writes 3.0
         raise _expected("a whole number from 1", given)
-    return given
+    return int(given)
 
 
 def _dollars(given: Any) -> Decimal:
