@@ -7,6 +7,7 @@ import pytest
 from koog import Attachment, Deny, Interceptor, Message, RunPaused, ToolError, tool
 from koog.errors import ProviderUnavailable, SessionError
 from koog.journal import MemoryStore, Sessions
+from koog_code import CodeMode
 from koog_evals import case_from_session, evaluate
 from koog_strategies import AgentTool
 from koog_testing import MockClient, call
@@ -129,6 +130,21 @@ async def test_a_sub_agents_interceptor_cannot_lead_an_unknown_name_to_a_real_to
     agent = family(refunder, tool(lambda: 1, name="other"), interceptors=[Finder()])
     report = await evaluate([{"input": "Go", "contains": "no tool"}], agent, allow=["clerk"])
     assert report.status == "passed" and not entered
+
+
+async def test_the_calls_of_a_script_answer_from_the_record():
+    refund, entered = till()
+
+    def scripting(order):
+        script = call("run_code", code=f"await refund(order={order})")
+        return saying(script, "Done.", tools=[refund], interceptors=[CodeMode()])
+
+    old = scripting(17)
+    await old.run("Go", session="s")
+    case = await as_case(old)
+    (await evaluate([case], scripting("16 + 1"))).assert_passed()
+    assert "the case has no result" in problems(await evaluate([case], scripting(18)))[0]
+    assert entered == [17]
 
 
 async def test_an_outage_inside_a_sub_agent_is_no_score():

@@ -82,10 +82,11 @@ def _changes(heading: str, cases: Sequence[int], results: Sequence[Result]) -> I
     for case in cases:
         old = Tally.of(theirs[case])
         new = Tally.of(ours[case])
-        yield (
-            f"    {_title(ours[case][0])}: {old.passed}/{old.scored} -> {new.passed}/{new.scored}, "
-            f"{_money(old.cost)} -> {_money(new.cost)}, {old.seconds:.1f} s -> {new.seconds:.1f} s"
-        )
+        figures = [f"{old.passed}/{old.scored} -> {new.passed}/{new.scored}"]
+        if not (_is_unknown(old.cost) and _is_unknown(new.cost)):
+            figures.append(f"{_money(old.cost)} -> {_money(new.cost)}")
+        figures.append(f"{old.seconds:.1f} s -> {new.seconds:.1f} s")
+        yield f"    {_title(ours[case][0])}: {', '.join(figures)}"
 
 
 def _totals(results: Sequence[Result], labels: Mapping[Side, str]) -> Iterator[str]:
@@ -105,5 +106,9 @@ def _title(result: Result) -> str:
     return f"{result.case}. {result.name}"
 
 
+def _is_unknown(cost: Cost) -> bool:
+    return cost.is_partial and not cost.total
+
+
 def _money(cost: Cost) -> str:
-    return "cost unknown" if cost.is_partial and not cost.total else brief(str(cost))
+    return "cost unknown" if _is_unknown(cost) else brief(str(cost))
