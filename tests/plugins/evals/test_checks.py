@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from koog import ConfigError
+from koog import ConfigError, Interceptor, Message, TurnResult, Usage
 from koog.errors import ProviderUnavailable
 from koog.journal import MemoryStore
 from koog_evals import EvaluationError, evaluate, load_cases
@@ -82,6 +82,18 @@ async def test_turns_share_a_conversation_and_have_checks_of_their_own():
         'Turn 3: The answer does not contain "x".',
         "It took 3 steps, and may take 2.",
     ]
+
+
+async def test_a_turn_that_an_interceptor_answers_has_no_calls_of_another():
+    class Gate(Interceptor):
+        async def run(self, request, proceed):
+            if request.input.text == "Hi":
+                return TurnResult(Message.assistant("No."), (), Usage(), "", "No.")
+            return await proceed(request)
+
+    turns = [{"input": "Hi", "calls": []}, {"input": "Refund 1", "calls": "refund"}]
+    agent = saying(refunder, tools=[till()[0]], interceptors=[Gate()])
+    (await evaluate([{"turns": turns, "tools": ANY_REFUND}], agent)).assert_passed()
 
 
 async def test_a_call_with_bad_arguments_is_not_made_but_was_asked_for():

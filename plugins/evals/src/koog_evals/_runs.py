@@ -43,6 +43,10 @@ class StoredRun:
         return given if isinstance(given, str) else Message.from_json(given)
 
     @property
+    def request_id(self) -> str | None:
+        return self.of_type("run.start")[0].data.get("request_id")
+
+    @property
     def status(self) -> str:
         last = self.of_type("run.start", "run.resume", "run.end")[-1]
         return str(last.data.get("status", "running"))

@@ -122,7 +122,7 @@ class Trial:
             turn.input.text if is_text else turn.input,
             output=turn.output,
             session=self._session,
-            request_id=f"turn-{index + 1}",
+            request_id=_request_id(index),
             metadata=self._case._metadata if index == 0 else None,
             deps=self._place.settings.deps,
         )
@@ -173,7 +173,9 @@ class Trial:
         return f"Turn {index + 1}: " if len(self._case._turns) > 1 else ""
 
     def _outcome(self, all_runs: Sequence[StoredRun], turns: slice) -> Outcome:
-        runs = all_runs[turns]
+        # A turn that an interceptor answered by itself has no run.
+        ids = {_request_id(index) for index in range(turns.start, turns.stop)}
+        runs = [run for run in all_runs if run.request_id in ids]
         answer = self._answers[turns][-1]
         calls = [each for run in runs for each in run.calls]
         return Outcome(
@@ -215,3 +217,7 @@ class Trial:
             return await read_runs(self._place.sessions, session)
         except SessionNotFound:
             return []  # it has not begun
+
+
+def _request_id(turn: int) -> str:
+    return f"turn-{turn + 1}"
