@@ -2,9 +2,11 @@
 
 import ast
 import dataclasses
+import json
 from typing import Literal
 
 import attrs
+import httpx
 import pytest
 
 from koog import (
@@ -12,8 +14,10 @@ from koog import (
     ConfigError,
     Interceptor,
     LLMParams,
+    Message,
     RunPaused,
     Tool,
+    ToolCall,
     ToolContext,
     ToolDescriptor,
     tool,
@@ -22,6 +26,7 @@ from koog.prompt import ToolChoice
 from koog_code import CodeMode
 from koog_compaction import Paging
 from koog_testing import MockClient, call, replay
+from support.providers import PROVIDERS
 from support.scripting import echo, scripted
 
 
@@ -165,6 +170,25 @@ async def test_a_script_can_call_an_agent_that_runs_a_script_and_pauses():
     with pytest.raises(RunPaused) as paused:
         await agent.run("Go.", session="s")
     assert await agent.resume("s", decisions={paused.value.pending[0].id: True}) == "21"
+
+
+@pytest.mark.parametrize(
+    "name", ["openai", "responses", "anthropic", "google", "bedrock", "ollama"]
+)
+async def test_a_provider_is_sent_nothing_of_what_is_stored_with_a_script(name):
+    provider, bodies = PROVIDERS[name], []
+    script = ToolCall("call_1", "run_code", {"code": "await echo(value=41) + 1"})
+    replies = [Message.assistant(script), Message.assistant("Done.")]
+
+    def serve(request):
+        bodies.append(json.loads(request.content))
+        return provider.respond(request, replies.pop(0))
+
+    client = provider.client(transport=httpx.MockTransport(serve))
+    agent = AIAgent(client, model=provider.model, tools=[echo], interceptors=[CodeMode()])
+    assert (await agent.run_turn("Go.")).tool_results[0].output == "42"
+    provider.check(bodies[1])
+    assert "koog-code" not in json.dumps(bodies[1])
 
 
 async def test_a_stored_session_replays_as_a_test():
