@@ -20,11 +20,13 @@ from koog import (
     ToolCall,
     ToolContext,
     ToolDescriptor,
+    Usage,
     tool,
 )
 from koog.prompt import ToolChoice
 from koog_code import CodeMode
 from koog_compaction import Paging
+from koog_skills import ToolSearch
 from koog_testing import MockClient, call, replay
 from support.providers import PROVIDERS
 from support.scripting import echo, scripted
@@ -127,6 +129,16 @@ async def test_a_script_reaches_only_what_was_offered_after_a_resume_too(attempt
     assert "NameError" in await agent.resume("s", decisions={paused.value.pending[0].id: True})
 
 
+async def test_tool_search_gives_scripts_the_tools_that_it_finds():
+    tools = [secret, *[tool(echo, name=f"echo_{number}") for number in range(40)]]
+    script = call("run_code", code="print(await secret())\nawait echo_1(value=1)")
+    client = MockClient([call("search_tools", query="secret"), script, "done"])
+    agent = AIAgent(client, model="mock:m", tools=tools, interceptors=[ToolSearch(), CodeMode()])
+    told = (await agent.run_turn("Go.")).tool_results[1].output
+    assert "the secret" in told
+    assert "NameError" in told
+
+
 async def test_no_script_runs_where_no_tool_was_offered():
     agent = scripted("await secret()", [secret], before=[Offering()])
     assert "There is no tool 'run_code'" in await agent.run("Go.")
@@ -178,7 +190,7 @@ async def test_a_script_can_call_an_agent_that_runs_a_script_and_pauses():
 async def test_a_provider_is_sent_nothing_of_what_is_stored_with_a_script(name):
     provider, bodies = PROVIDERS[name], []
     script = ToolCall("call_1", "run_code", {"code": "await echo(value=41) + 1"})
-    replies = [Message.assistant(script), Message.assistant("Done.")]
+    replies = [Message("assistant", [part], "stop", Usage(9, 9)) for part in (script, "Done.")]
 
     def serve(request):
         bodies.append(json.loads(request.content))

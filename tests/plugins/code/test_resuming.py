@@ -5,9 +5,10 @@ import time
 
 import pytest
 
-from koog import Interceptor, Limits, RunPaused, tool
+from koog import Approve, Interceptor, Limits, RunPaused, ToolContext, tool
 from koog.errors import LimitExceeded
 from koog.journal import MemoryStore
+from koog_supervisor import Supervisor
 from support.scripting import TWO_HUNDRED_CALLS, scripted
 
 SWALLOWING = """
@@ -67,6 +68,85 @@ async def test_a_denial_is_an_error_that_the_script_can_catch():
     assert shop.paid == [0, -1, 2]
 
 
+async def test_the_model_is_told_of_a_call_that_a_person_changed():
+    shop = Shop("await pay(order=1) + 1", needs_approval=True)
+    [pending] = await shop.pause()
+    told = await shop.agent().resume("s", decisions={pending.id: Approve(arguments={"order": 7})})
+    assert "pay(order=1) [A person changed" in told
+    assert told.endswith('{"order": 7}]\n\nResult:\n8')
+
+
+async def test_tools_that_wait_pause_the_script_and_each_goes_on_when_it_can(clock):
+    code = """
+import asyncio, time
+async def settle(order, waiting):
+    try:
+        cents = await waiting
+    except BaseException:
+        cents = -1
+    await pay(order=order)
+    return cents
+start = time.time()
+cents = await asyncio.gather(settle(1, collect()), settle(2, cool_off()))
+cents, round((time.time() - start) / 86_400)
+"""
+    invoices = []
+
+    @tool(idempotent=True)
+    async def collect(context: ToolContext) -> int:
+        await context.step("invoice", lambda: invoices.append("sent"))
+        return await context.wait_for("paid")
+
+    @tool(idempotent=True)
+    async def cool_off(context: ToolContext) -> int:
+        await context.sleep(86_400)
+        return 0
+
+    shop = Shop(code)
+
+    async def pause(input=None):
+        with pytest.raises(RunPaused) as paused:
+            await shop.agent(collect, cool_off).run_turn(input, session="s")
+        return paused.value
+
+    first = await pause("Go.")
+    assert (first.pending, first.signals) == ((), ("paid",))
+    assert first.wake_at == pytest.approx(time.time() + 86_400, abs=600)
+    assert (await pause()).wake_at == first.wake_at
+    assert shop.paid == []
+
+    clock.advance(days=2)
+    assert (await pause()).wake_at is None
+    assert shop.paid == [2]
+
+    agent = shop.agent(collect, cool_off)
+    await agent.sessions.signal("s", "paid", 500)
+    await Supervisor(agent).settle()
+    assert (await agent.session("s")).messages[-1].text == "([500, 0], 2)"
+    assert (shop.paid, invoices, len(shop.requests)) == ([2, 1], ["sent"], 2)
+
+
+async def test_a_background_call_lets_the_script_go_on():
+    shop = Shop("await pay(order=1)", background=True)
+    agent = shop.agent()
+    assert "has begun in the background" in await agent.run("Go.", session="s")
+    assert "-> str:" in shop.requests[0].tools[0].description
+    assert shop.paid == []
+    shop.code = "'noted'"
+    await Supervisor(shop.agent()).settle()
+    assert shop.paid == [1]
+    assert "has ended" in shop.requests[2].messages[-1].text
+
+
+async def test_a_rewind_undoes_a_scripts_calls():
+    undone = []
+    shop = Shop(SWALLOWING, undo=lambda arguments, result: undone.append(result))
+    agent = shop.agent()
+    await agent.run("Go.", session="s")
+    await agent.rewind("s", before=(await agent.sessions.history("s"))[0].id, undo=True)
+    assert undone == [2, 1, 0]
+
+
 async def test_one_pause_lists_all_that_waits_and_the_other_tasks_go_on():
     code = """
 import asyncio
@@ -101,14 +181,18 @@ import asyncio, datetime, os, random, time
 seen = []
 async def race(call):
     seen.append([await call, time.time(), random.random(), random.Random().random()])
-await asyncio.gather(race(slow()), race(pay(order=0)), race(asyncio.sleep(0.01)))
+async def quick():
+    await race(pay(order=0))
+    await pay(order=2)
+await asyncio.gather(race(slow()), quick(), race(asyncio.sleep(0.01)))
 seen.append([str(datetime.datetime.now()), os.urandom(4).hex(), list({"a", "b", "c"}), hash("a")])
 await pay(order=1, note=repr(seen))
 seen
 """
 
     async def slow() -> str:
-        await asyncio.sleep(0.3)
+        while 2 not in shop.paid:
+            await asyncio.sleep(0.001)
         return "slow"
 
     shop = Shop(code, needs_approval=lambda order: order == 1)

@@ -110,7 +110,8 @@ def _parameters(schema: Mapping[str, Any]) -> list[str]:
 
 def _result_schema(tool: Tool) -> Mapping[str, Any]:
     """Return what a function's annotation says of its result. Any other tool gives text."""
-    if not isinstance(tool, FunctionTool):
+    # All that a background call gives at once is word that it has begun.
+    if not isinstance(tool, FunctionTool) or tool.background:
         return _TEXT
     if tool not in _result_schemas:
         _result_schemas[tool] = _read_result_schema(tool)

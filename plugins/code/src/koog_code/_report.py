@@ -1,5 +1,6 @@
 """What the model is told when a script has ended."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,6 +15,8 @@ from koog_code._leaving import MAX_CHARACTERS
 SCRIPT_FILE = "<python-input-1>"
 """What the sandbox calls the script. Its first input defines the tools' functions."""
 
+_NOTE_OF_EDIT = re.compile(r"\[A person changed the arguments [^\n]*\]\n")
+"""The kernel puts this before the result of a call that was approved with other arguments."""
 _MAX_ATTACHMENTS = 20
 _MAX_FRAMES = 10
 _SHOWN_CHARACTERS = 100
@@ -27,6 +30,16 @@ class Call:
     keywords: Mapping[str, Any]
     result: ToolResult | None = None
     is_awaited: bool = False
+
+    @property
+    def note_of_edit(self) -> str:
+        """This is for the model. The script gets the result without it."""
+        found = _NOTE_OF_EDIT.match(self.result.output) if self.result else None
+        return found[0] if found else ""
+
+    @property
+    def output(self) -> str:
+        return self.result.output.removeprefix(self.note_of_edit) if self.result else ""
 
     def __str__(self) -> str:
         shown = ", ".join(f"{key}={_short(repr(value))}" for key, value in self.keywords.items())
@@ -57,6 +70,7 @@ def describe_error(error: MontyError, code: str, waited_at: int | None) -> str:
 def success(value: str | None, printed: str, calls: Sequence[Call]) -> ToolOutput:
     # What is printed comes last, since the model may see only the start of a long result.
     sections = {
+        "Calls that did not run as written": _edits(calls),
         "Result": value or "",
         "Calls that the script did not wait for": _list([c for c in calls if not c.is_awaited]),
         "Printed": printed,
@@ -74,6 +88,7 @@ def failure(error: str, printed: str, calls: Sequence[Call]) -> ToolOutput:
     unsafe = [call for call in calls if not call.function.tool.idempotent]
     sections = {
         "The script failed": error,
+        "Calls that did not run as written": _edits(calls),
         "It had made these calls, which are not undone. Do not repeat their work": _list(unsafe),
         "Printed": printed,
     }
@@ -90,10 +105,14 @@ def _output(text: str, calls: Sequence[Call]) -> ToolOutput:
 
 def _list(calls: Sequence[Call]) -> str:
     return "\n".join(
-        f"{call} -> {call.result.outcome}: {_short(repr(call.result.output))}"
+        f"{call} -> {call.result.outcome}: {_short(repr(call.output))}"
         for call in calls
         if call.result
     )
+
+
+def _edits(calls: Sequence[Call]) -> str:
+    return "".join(f"{call} {call.note_of_edit}" for call in calls if call.note_of_edit).strip()
 
 
 def _join(sections: Mapping[str, str]) -> str:

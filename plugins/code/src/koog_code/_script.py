@@ -191,7 +191,7 @@ def _outcome(call: Call) -> monty.ExternalSettledResult:
     assert call.result is not None
     call.is_awaited = True
     # The sandbox's text is UTF-8, which has no lone surrogates.
-    output = call.result.output.encode(errors="replace").decode()
+    output = call.output.encode(errors="replace").decode()
     if call.result.outcome is ToolOutcome.UNKNOWN and not call.function.tool.idempotent:
         # As an exception, this could be caught by a loop that tries again, and pays twice.
         raise _Stopped(f"{call}: {output}")
