@@ -117,7 +117,7 @@ class Trial:
 
     async def _send(self, agent: AIAgent, turn: Turn, index: int) -> TurnResult[Any]:
         # Text reaches a strategy's first node as text, as it does when a program sends it.
-        is_text = turn.input == Message.user(turn.input.text)
+        is_text = turn.input == Message.user(turn.input.text) and not turn.input.is_note
         return await agent.run_turn(
             turn.input.text if is_text else turn.input,
             output=turn.output,
