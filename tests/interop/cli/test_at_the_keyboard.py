@@ -77,3 +77,23 @@ def test_ctrl_c_at_a_question_ends_the_program_by_that_signal(start):
     run.answer("Allow it?", CTRL_C)
     assert run.wait() == -signal.SIGINT
     assert "To go on: koog resume " in run.recent()
+
+
+def test_calls_are_edited_and_a_chat_goes_on_past_waits_and_background_calls(start, tmp_path):
+    billing = ("--agent", "support.cli_billing:agent", "--store", "sqlite:///agent.db")
+    chat = start("chat", *billing, "--session", "s", "--by", "ann")
+    chat.answer("> ", "charge 500\r")
+    chat.answer("Allow it?", "e\r")
+    chat.answer('Run it with: {"cents": 500}', '\x15{"cents": "few"}\r')  # Ctrl-U empties the line
+    chat.answer('Run it with: {"cents": "few"}', '\x15{"cents": 50}\r')
+    chat.answer("> ", "collect 1\r")
+    chat.expect("The run waits until")
+    chat.answer("> ", "refund 9\r")
+    chat.expect("/resume asks you to decide.")
+    chat.answer("> ", "/resume\r")
+    chat.answer("Allow it?", "y\r")
+    chat.expect("The decision is stored.")
+    chat.answer("> ", CTRL_D)
+    assert chat.wait() == 0
+    assert start("supervise", *billing, "--once").wait() == 0
+    assert (tmp_path / "ledger").read_text() == "charge 50\nrefund 9\n"

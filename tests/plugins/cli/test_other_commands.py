@@ -60,7 +60,10 @@ def test_a_plugin_adds_a_command_and_a_broken_one_fails_alone(koog, host):
     assert "Choose from: chat," in koog("rnu", host=host, status=2).stderr
 
 
-@pytest.mark.parametrize(("name", "plugin"), [("index", "rag"), ("inspect", "inspector")])
+@pytest.mark.parametrize(
+    ("name", "plugin"),
+    [("index", "rag"), ("inspect", "inspector"), ("eval", "evals"), ("supervise", "supervisor")],
+)
 def test_a_command_whose_plugin_is_missing_says_what_to_install(koog, host, name, plugin):
     assert f"pip install koog-{plugin}\n" in koog(f"{name} --help", host=host, status=2).stderr
 

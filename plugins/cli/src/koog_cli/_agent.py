@@ -16,6 +16,7 @@ import click
 
 from koog import AIAgent, ConfigError, PluginHost
 from koog.agent import load_agent
+from koog.journal import MemoryStore
 
 agent_option = click.option(
     "--agent", "-a", metavar="FILE", help="An agent file, or the module:attribute of an AIAgent."
@@ -99,6 +100,10 @@ def agent_options(command: Callable[..., None]) -> Callable[..., None]:
         command(options=AgentOptions(**given), **arguments)
 
     return functools.reduce(lambda inner, option: option(inner), reversed(_OPTIONS), gathered)
+
+
+def is_durable(agent: AIAgent) -> bool:
+    return not isinstance(agent.sessions.store, MemoryStore)
 
 
 @contextmanager

@@ -1,22 +1,16 @@
 """The subcommands of `koog sessions` that change and remove conversations."""
 
-import re
 import sys
-from collections.abc import Sequence
 from datetime import timedelta
 
 import click
 
-from koog import AIAgent, ConfigError, LLMClient, LLModel, LLMProvider, Message, Prompt
 from koog.errors import SessionNotFound
 from koog.journal import Sessions
-from koog.tools import ToolDescriptor, to_json
-from koog_cli._display import show_call
 from koog_cli._finding import parse_metadata, print_info
 from koog_cli._on_store import on_store
 from koog_cli._terminal import json_option, note, print_json, visible
-
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+from koog_cli._times import read_age
 
 
 @click.command("update")
@@ -31,40 +25,6 @@ async def _update(stored: Sessions, session: str, pairs: tuple[str, ...], as_jso
         metadata["title"] = dict(pair.split("=", 1) for pair in pairs)["title"]
     await stored.update(session, metadata)
     print_info(await stored.info(session), as_json=as_json)
-
-
-class _NoModel(LLMClient):
-    """A rewind asks no model, so it needs no provider and no key."""
-
-    provider = LLMProvider("none", "None")
-
-    async def execute(
-        self, prompt: Prompt, model: LLModel, tools: Sequence[ToolDescriptor] = ()
-    ) -> Message:
-        raise ConfigError("This agent only rewinds, and has no model.")
-
-
-@click.command("rewind")
-@click.argument("session")
-@click.option("--before", required=True, metavar="MESSAGE", help="An id that history printed.")
-@json_option
-@on_store
-async def _rewind(stored: Sessions, session: str, before: str, as_json: bool) -> None:
-    """Drop a message and all that came after it.
-
-    After dropping a reply, koog resume gets another. After dropping an input, koog run sends one.
-    """
-    async with AIAgent(_NoModel(), model="none:none", store=stored.store) as agent:
-        lasting = await agent.rewind(session, before=before)
-    if as_json:
-        calls = [{"id": c.id, "tool": c.tool, "arguments": to_json(c.arguments)} for c in lasting]
-        print_json({"session": session, "before": before, "not_undone": calls})
-        return
-    click.echo(visible(f"Dropped message {before} of {session}, and all that came after it."))
-    if lasting:
-        click.echo("These calls have happened, and were not undone:")
-    for call in lasting:
-        click.echo(f"  {visible(show_call(call.tool, call.arguments))}")
 
 
 @click.command("erase")
@@ -91,16 +51,9 @@ async def _erase(stored: Sessions, ids: tuple[str, ...], as_json: bool) -> None:
         raise SessionNotFound(f"The store has no session {names}. Check the id and the store.")
 
 
-def _read_age(_context: click.Context, _option: click.Parameter, text: str) -> timedelta:
-    found = re.fullmatch(r"([0-9]{1,6}) ?([smhdw])", text.strip())
-    if found is None:
-        raise click.BadParameter("Give a whole number and s, m (minutes), h, d or w, such as 90d.")
-    return timedelta(**{_UNITS[found[2]]: int(found[1])})
-
-
 @click.command("prune")
 @click.option(
-    "--older-than", required=True, metavar="AGE", callback=_read_age, help="Such as 90d or 12h."
+    "--older-than", required=True, metavar="AGE", callback=read_age, help="Such as 90d or 12h."
 )
 @json_option
 @on_store
@@ -160,4 +113,4 @@ def _count(sessions: int) -> str:
     return "1 session" if sessions == 1 else f"{sessions:,} sessions"
 
 
-COMMANDS = [_update, _rewind, _erase, _prune, _reindex]
+COMMANDS = [_update, _erase, _prune, _reindex]

@@ -12,13 +12,15 @@ import click
 from koog import PluginHost, RunPaused
 from koog.errors import JournalMismatch
 from koog_cli._agent import AgentOptions, agent_options, running
-from koog_cli._conversation import Conversation
-from koog_cli._person import find_person
+from koog_cli._conversation import Conversation, explain_wait
+from koog_cli._pauses import explain_pause, holding_up
+from koog_cli._person import by_option, find_person
 from koog_cli._quoting import is_open, unquote
 from koog_cli._terminal import describe, note, one_line, visible
-from koog_cli._turn import Turns, explain_pause, here_option
+from koog_cli._turn import Turns, here_option, when_busy_option
 
 _COMMANDS = {
+    "/undo": "drop the last turn, and take back what its tools did",
     "/resume": "go on with a turn that was stopped, or that failed",
     "/compact": "replace the conversation with a summary",
     "/model": "show the model, or switch to another: /model PROVIDER:ID",
@@ -31,6 +33,7 @@ _COMMANDS = {
 _KEYS = '''\
 Alt-Enter breaks a line, and """ begins and ends a message of several.
 Up and Ctrl-R find earlier messages. Ctrl-C stops a turn.'''
+_UNDECIDED = "Undecided. /resume asks again, and a new message gives the calls up."
 _OTHER_AGENT = "To go on with the right agent, leave now. A new message gives this turn up."
 
 
@@ -39,13 +42,20 @@ def chat(host: PluginHost) -> click.Command:
     @agent_options
     @click.option("--session", "-s", metavar="ID", help="The conversation to begin or continue.")
     @here_option
+    @when_busy_option
+    @by_option
     @click.option(
         "--keep-requests/--no-keep-requests",
         default=None,
         help="Store what the model is sent. On, unless the agent file turns it off.",
     )
     def command(
-        options: AgentOptions, session: str | None, here: bool, keep_requests: bool | None
+        options: AgentOptions,
+        session: str | None,
+        here: bool,
+        when_busy: str,
+        by: str,
+        keep_requests: bool | None,
     ) -> None:
         """Talk to an agent.
 
@@ -54,9 +64,9 @@ def chat(host: PluginHost) -> click.Command:
         if keep_requests is None:
             keep_requests = not _file_keeps_no_requests(options.agent)
         agent = options.load(host, keep_requests=keep_requests)
-        with running(agent) as runner, find_person(runner) as person:
+        with running(agent) as runner, find_person(runner, by) as person:
             turns = Turns(agent, runner, person, markdown=True, here=here)
-            _Chat(Conversation(turns, options, session)).converse()
+            _Chat(Conversation(turns, options, session, when_busy)).converse()
 
     return command
 
@@ -131,6 +141,8 @@ class _Chat:
     def _obey(self, command: str) -> None:
         conversation = self._conversation
         match command:
+            case "/undo":
+                conversation.undo()
             case "/resume":
                 conversation.resume()
             case "/compact":
@@ -157,7 +169,10 @@ class _Chat:
                 raise explain_pause(
                     paused, conversation.turns.agent, conversation.options
                 ) from None
-            note("Undecided. /resume asks again, and a new message gives the calls up.", "yellow")
+            if holding_up(paused.pending):
+                note(_UNDECIDED, "yellow")
+            else:
+                explain_wait(paused)
         except KeyboardInterrupt:
             if self._keyboard is None:
                 raise

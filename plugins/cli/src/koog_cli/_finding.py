@@ -12,9 +12,13 @@ from koog.journal import SessionInfo, Sessions, StoredRequest
 from koog.tools import to_json
 from koog_cli._agent import parse_options
 from koog_cli._display import print_messages
-from koog_cli._on_store import on_store, when
+from koog_cli._on_store import on_store
+from koog_cli._pauses import describe_wait, is_waiting
 from koog_cli._pending import list_pending
 from koog_cli._terminal import json_option, note, print_json, print_table, visible
+from koog_cli._times import when
+
+_WAITING = "waiting"
 
 
 def parse_metadata(pairs: tuple[str, ...]) -> dict[str, Any]:
@@ -36,9 +40,13 @@ def parse_metadata(pairs: tuple[str, ...]) -> dict[str, Any]:
 @click.option("--prefix", default="", help="Only the ids that start with this.")
 @click.option(
     "--status",
-    type=click.Choice([status.value for status in SessionStatus], case_sensitive=False),
+    type=click.Choice(
+        [*[status.value for status in SessionStatus], _WAITING], case_sensitive=False
+    ),
     help="Only those whose last run stands so.",
 )
+@click.option("--pending", is_flag=True, help="Only those with a call that needs a decision.")
+@click.option("--approver", metavar="ROLE", help="Only those with a call for this role to decide.")
 @click.option(
     "--where", multiple=True, metavar="KEY=VALUE", help="Only with this metadata. May be repeated."
 )
@@ -51,19 +59,34 @@ def parse_metadata(pairs: tuple[str, ...]) -> dict[str, Any]:
 )
 @json_option
 @on_store
-async def _list(stored: Sessions, where: tuple[str, ...], as_json: bool, **query: Any) -> None:
+async def _list(
+    stored: Sessions, where: tuple[str, ...], status: str | None, as_json: bool, **query: Any
+) -> None:
     """List sessions, newest first. Add --prefix koog: for the plugins' own records."""
-    page = await stored.list(where=parse_metadata(where), **query)
+    stored_status = SessionStatus.PAUSED if status == _WAITING else status
+    page = await stored.list(where=parse_metadata(where), status=stored_status, **query)
     rows = [await _row(stored, info) for info in page.sessions]
+    if status == _WAITING:
+        rows = [row for row in rows if row["waiting"]]
     if as_json:
         print_json({"sessions": rows, "cursor": page.cursor})
         return
-    print_table(
-        ("Session", "Status", "Updated", "Title"),
-        [(row["id"], row["status"], when(row["updated"]), row["title"]) for row in rows],
-    )
+    _print_rows(rows)
     if page.cursor is not None:
         note(f"There are more. Add --cursor {visible(page.cursor)}")
+
+
+def _print_rows(rows: list[dict[str, Any]]) -> None:
+    columns = {
+        "Session": [row["id"] for row in rows],
+        "Status": [_WAITING if row["waiting"] else row["status"] for row in rows],
+        "Updated": [when(row["updated"]) for row in rows],
+        "Wakes": [row["wake_at"] and when(row["wake_at"]) for row in rows],
+        "Title": [row["title"] for row in rows],
+    }
+    if not any(columns["Wakes"]):
+        del columns["Wakes"]
+    print_table(list(columns), zip(*columns.values(), strict=True))
 
 
 async def _row(stored: Sessions, info: SessionInfo) -> dict[str, Any]:
@@ -78,6 +101,8 @@ async def _row(stored: Sessions, info: SessionInfo) -> dict[str, Any]:
 def info_as_json(info: SessionInfo) -> dict[str, Any]:
     return attrs.asdict(info, recurse=False) | {
         "title": info.title,
+        "waiting": is_waiting(info),
+        "background": dict(info.background),
         "metadata": dict(info.metadata),
         "pending": [attrs.asdict(call) for call in info.pending],
         "usage": info.usage.to_json(),
@@ -97,15 +122,15 @@ def print_info(info: SessionInfo, *, as_json: bool) -> None:
     if as_json:
         print_json(info_as_json(info))
         return
-    has_crashed = info.status is SessionStatus.RUNNING and info.alive is False
     facts = {
         "Session": info.id,
         "Title": info.title,
-        "Status": f"{info.status}, but no process holds it" if has_crashed else info.status,
+        "Status": _describe_status(info),
         "Agent": info.agent,
         "Created": when(info.created),
         "Updated": when(info.updated),
         "Wakes": info.wake_at and when(info.wake_at),
+        "Calls": info.background and f"{len(info.background)} unfinished in the background",
         "Tokens": str(info.usage.total_tokens),
         "Metadata": json.dumps(dict(info.metadata), ensure_ascii=False),
     }
@@ -114,6 +139,16 @@ def print_info(info: SessionInfo, *, as_json: bool) -> None:
             click.echo(f"{name + ':':10}{visible(str(value))}")
     if info.pending:
         click.echo(f"Pending:\n{list_pending(info.pending)}")
+
+
+def _describe_status(info: SessionInfo) -> str | None:
+    if is_waiting(info):
+        return f"waiting {describe_wait(info)}"
+    if info.status is SessionStatus.RUNNING and info.alive is False:
+        return "running, but no process holds it"
+    if info.status is SessionStatus.SET_ASIDE:
+        return "set_aside, since its process kept dying. Mend that, and resume it or cancel it."
+    return info.status
 
 
 @click.command("history")

@@ -32,6 +32,16 @@ async def require_folder(sessions: Sessions, session: str, folder: str) -> None:
         )
 
 
+async def require_folder_to_undo(sessions: Sessions, session: str, folder: str) -> None:
+    """Raise `SessionError` if the command last ran this session in another folder."""
+    last = (await sessions.info(session)).metadata.get(_KEY)
+    if last is not None and not _is_same(last["path"], folder):
+        raise SessionError(
+            f"Session {session!r} last ran in {last['path']}, and an undo would now act on "
+            f"{folder}. Undo it from that folder, or pass --here."
+        )
+
+
 async def _folder_of_unfinished_run(sessions: Sessions, session: str) -> str | None:
     """A run that a program began has none, even if the command ran earlier in its session."""
     found = await sessions.info(session)

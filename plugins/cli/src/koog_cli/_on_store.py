@@ -2,36 +2,27 @@
 
 import asyncio
 import functools
-import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from typing import Any
 
 import click
 
 from koog import ConfigError, PluginHost
-from koog.journal import MemoryStore, Sessions
+from koog.journal import MemoryStore, Sessions, Store
 from koog_cli._agent import AgentOptions, agent_option, store_option
 
 
 def on_store(
-    command: Callable[..., Awaitable[None]], *, may_create: bool = False
+    command: Callable[..., Awaitable[None]], *, may_create: bool = False, as_agent: bool = False
 ) -> Callable[..., None]:
     """Run an async command on the sessions that --store or --agent names."""
 
     async def perform(agent: str | None, store: str | None, **arguments: Any) -> None:
         host: PluginHost = click.get_current_context().obj
-        if store is None and agent is None:
-            raise click.UsageError("Pass --store, such as sqlite:///agent.db, or --agent FILE.")
-        opened = host.open_store(store) if store else AgentOptions(agent).load(host).sessions.store
-        if isinstance(opened, MemoryStore):
-            raise ConfigError(
-                "This store is in memory, so it keeps nothing between commands. "
-                "Pass --store sqlite:///agent.db, or set store in the agent file."
-            )
-        async with opened:
-            if not may_create:
-                await opened.require_existing()
-            await command(Sessions(opened), **arguments)
+        opening = open_sessions(host, agent, store, may_create=may_create, as_agent=as_agent)
+        async with opening as stored:
+            await command(stored, **arguments)
 
     @agent_option
     @store_option
@@ -42,5 +33,32 @@ def on_store(
     return blocking
 
 
-def when(seconds: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(seconds))
+@asynccontextmanager
+async def open_sessions(
+    host: PluginHost,
+    agent: str | None,
+    store: str | None,
+    *,
+    may_create: bool = False,
+    as_agent: bool = False,
+) -> AsyncIterator[Sessions]:
+    """With `as_agent`, an agent is loaded even beside a store, since new sessions take its name."""
+    if agent is not None and (as_agent or not store):
+        stored = AgentOptions(agent, store=store or None).load(host).sessions
+    elif store:
+        stored = Sessions(host.open_store(store))
+    else:
+        raise click.UsageError("Pass --store, such as sqlite:///agent.db, or --agent FILE.")
+    require_durable(stored.store)
+    async with stored.store:
+        if not may_create:
+            await stored.store.require_existing()
+        yield stored
+
+
+def require_durable(store: Store) -> None:
+    if isinstance(store, MemoryStore):
+        raise ConfigError(
+            "This store is in memory, so it keeps nothing between commands. "
+            "Pass --store sqlite:///agent.db, or set store in the agent file."
+        )

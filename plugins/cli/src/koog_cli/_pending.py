@@ -9,6 +9,7 @@ import click
 from koog import PendingCall
 from koog_cli._display import show_call
 from koog_cli._terminal import plain, visible
+from koog_cli._times import when
 
 _SHORT_CALL = 100
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -36,7 +37,14 @@ def describe_call(call: PendingCall, heading: str = "Needs approval") -> str:
     else:
         first = f"{heading}: {call.tool}"
         rest = [*_arguments(call.arguments)]
-    return "\n  ".join([click.style(visible(first), fg="yellow"), *rest])
+    return "\n  ".join([click.style(visible(first), fg="yellow"), *rest, *_terms(call)])
+
+
+def _terms(call: PendingCall) -> Iterator[str]:
+    if call.approver:
+        yield visible(f"It is for the role {call.approver!r} to decide.")
+    if call.deadline is not None:
+        yield f"It is denied unless decided by {when(call.deadline)}."
 
 
 def describe_arguments(call: PendingCall) -> str:

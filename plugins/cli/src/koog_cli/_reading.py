@@ -1,15 +1,18 @@
-"""Reading what the command is given: text on stdin, and files."""
+"""Reading what the command is given: text on stdin, files and JSON."""
 
 import codecs
+import json
 import math
 import os
 import select
 import sys
 from contextlib import suppress
+from typing import Any
 
 import click
 
 from koog import Attachment, ConfigError
+from koog.agent import Input
 from koog_cli._terminal import is_piped, note, visible
 
 MAX_STDIN_BYTES = 32 * 2**20
@@ -27,6 +30,9 @@ def _check_encoding(_context: click.Context, _option: click.Parameter, name: str
     return codecs.lookup(name).name
 
 
+attach_option = click.option(
+    "--attach", multiple=True, metavar="FILE", help="A file to send: text, an image or a document."
+)
 encoding_option = click.option(
     "--encoding",
     default="cp1252",
@@ -63,14 +69,32 @@ def decode(content: bytes, encoding: str, source: str) -> str:
     return str(match).replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_prompt(words: tuple[str, ...], encoding: str) -> str:
-    """Return the words of the command line, followed by any text on stdin."""
+def read_input(words: tuple[str, ...], paths: tuple[str, ...], encoding: str) -> Input:
+    """Return the words of the command line, followed by any text on stdin, and the attachments."""
     typed = " ".join(word for word in words if word != "-")
     piped = _read_stdin(encoding, is_optional=bool(typed))
     text = "\n\n".join(filter(None, (typed, piped)))
     if not text.strip():
         raise click.UsageError("Give a prompt, as an argument or on stdin.")
-    return text
+    attachments = [read_attachment(path, encoding) for path in paths]
+    return [text, *attachments] if attachments else text
+
+
+def parse_json(text: str, source: str) -> Any:
+    try:
+        value = json.loads(text)
+        json.dumps(value, allow_nan=False)  # Python reads NaN, which cannot be stored
+    except (ValueError, RecursionError) as error:
+        raise ConfigError(f"{source} is not valid JSON: {error}.") from error
+    return value
+
+
+def parse_arguments(text: str) -> dict[str, Any]:
+    """Read the arguments that a person gives a call in place of the model's."""
+    arguments = parse_json(text, "The edit")
+    if not isinstance(arguments, dict):
+        raise ConfigError('The edit must be an object with all the arguments: {"name": …}.')
+    return arguments
 
 
 def _read_stdin(encoding: str, *, is_optional: bool) -> str:

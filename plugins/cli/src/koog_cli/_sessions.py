@@ -11,11 +11,14 @@ from koog.errors import SessionNotFound
 from koog.journal import Sessions
 from koog_cli import _changing as changing
 from koog_cli import _finding as finding
+from koog_cli import _reaching as reaching
 from koog_cli._display import print_messages
-from koog_cli._on_store import on_store, when
+from koog_cli._on_store import on_store
 from koog_cli._pending import list_pending
 from koog_cli._reading import decode, encoding_option
+from koog_cli._rewinding import rewind
 from koog_cli._terminal import json_option, one_line, print_json, print_table, visible
+from koog_cli._times import when
 
 
 def sessions(host: PluginHost) -> click.Command:
@@ -24,6 +27,8 @@ def sessions(host: PluginHost) -> click.Command:
         [
             *finding.COMMANDS,
             *changing.COMMANDS,
+            *reaching.COMMANDS,
+            rewind,
             _show,
             _checkpoints,
             _fork,
@@ -32,7 +37,7 @@ def sessions(host: PluginHost) -> click.Command:
             _delete,
         ],
         context_settings={"obj": host},
-        help="Find, read, change, copy and erase sessions.",
+        help="Find, read, reach, change, copy and erase sessions.",
     )
 
 

@@ -3,26 +3,33 @@
 import asyncio
 import os
 import sys
+from collections.abc import Sequence
 from contextlib import redirect_stdout
 from typing import Any
 
 import attrs
 import click
 
-from koog import AIAgent, RunPaused, TurnResult
+from koog import AIAgent, PendingCall, RunPaused, SessionStatus, Tool, ToolCall, TurnResult
 from koog.agent import Input
-from koog.journal import MemoryStore
-from koog_cli._agent import AgentOptions
+from koog.errors import SessionNotFound
+from koog.journal import Decision, SessionInfo
 from koog_cli._display import Display
-from koog_cli._folder import folder_metadata, require_folder
-from koog_cli._pending import list_pending
+from koog_cli._folder import folder_metadata, require_folder, require_folder_to_undo
+from koog_cli._pauses import holding_up
 from koog_cli._person import Person
-from koog_cli._terminal import note, visible
 
-PAUSED = 3
+FINISHED = (SessionStatus.COMPLETED, SessionStatus.IDLE)
 
 here_option = click.option(
     "--here", is_flag=True, help="Go on in this folder with a run that began in another."
+)
+when_busy_option = click.option(
+    "--when-busy",
+    type=click.Choice(["reject", "queue", "steer", "interrupt"], case_sensitive=False),
+    default="reject",
+    show_default=True,
+    help="If a run holds the session: fail, wait for it, stop it after its call, or cancel it.",
 )
 
 
@@ -52,25 +59,61 @@ class Turns:
         if not self.here:
             self.runner.run(require_folder(sessions, session, self._folder))
 
-    def take(self, input: Input | None, **options: Any) -> TurnResult[str]:
+    def undo(self, session: str, before: str) -> list[ToolCall]:
+        """Rewind with undo, and return the calls that were not undone."""
+        if not self.here:
+            self.runner.run(require_folder_to_undo(self.agent.sessions, session, self._folder))
+        return self.runner.run(self.agent.rewind(session, before=before, undo=True))
+
+    def info(self, session: str) -> SessionInfo | None:
+        """How the session stands, or `None` if nothing is stored under that id."""
+        try:
+            return self.runner.run(self.agent.sessions.info(session)) if session else None
+        except SessionNotFound:
+            return None
+
+    def start(self, input: Input, **options: Any) -> TurnResult[str]:
         """Run to an answer. Ctrl-C cancels the run, and then raises `KeyboardInterrupt`."""
-        if input is None:
-            self.check_resumable(options["session"])
-        if input is not None or self.here:
+        return self._take(input, options | {"metadata": folder_metadata(self._folder)})
+
+    def resume(self, session: str, **options: Any) -> TurnResult[str]:
+        """Like `start`. Without decisions, the person is first asked about background calls."""
+        self.check_resumable(session)
+        info = self.info(session)
+        if info is not None and not options.get("decisions"):
+            decisions = self._ask([call for call in info.pending if call.background])
+            if decisions:
+                receipt = self._take(None, {"session": session, "decisions": decisions})
+                if info.status in FINISHED:
+                    return receipt
+        if self.here:
             options["metadata"] = folder_metadata(self._folder)
+        return self._take(None, options | {"session": session})
+
+    def _take(self, input: Input | None, options: dict[str, Any]) -> TurnResult[str]:
         while True:
             self.session = None
             try:
                 return self.runner.run(self._stream(input, options))
             except RunPaused as paused:
                 self.has_paused = True
-                if self.person is None or (input is not None and self.session is None):
+                if input is not None and self.session is None:
                     raise  # an earlier pause kept the input out, and an answer would hide that
-                try:
-                    decisions = {call.id: self.person.decide(call) for call in paused.pending}
-                except EOFError:
-                    raise paused from None
-                input, options = None, {"session": paused.session, "decisions": decisions}
+                decisions = self._ask(holding_up(paused.pending))
+                if not decisions:
+                    raise
+                input = None
+                options = {"session": paused.session, "decisions": decisions}
+
+    def _ask(self, calls: Sequence[PendingCall]) -> dict[str, Decision]:
+        """Return no decisions if nobody is there, or the person leaves them with Ctrl-D."""
+        if self.person is None:
+            return {}
+        tools = {each.name: each for each in self.agent.tools if isinstance(each, Tool)}
+        try:
+            return {call.id: self.person.decide(call, tools.get(call.tool)) for call in calls}
+        except EOFError:
+            return {}
 
     async def _stream(self, input: Input | None, options: dict[str, Any]) -> TurnResult[str]:
         display = Display(self.agent, quiet=self.quiet, answer=self.answer, markdown=self.markdown)
@@ -83,29 +126,3 @@ class Turns:
         finally:
             display.end_line()
         return run.result
-
-
-def is_durable(agent: AIAgent) -> bool:
-    return not isinstance(agent.sessions.store, MemoryStore)
-
-
-def explain_pause(
-    paused: RunPaused, agent: AIAgent, options: AgentOptions
-) -> click.exceptions.Exit:
-    """Say how to go on, and return the exit to raise."""
-    note(f"The run is paused.\n{list_pending(paused.pending)}", "yellow")
-    if not is_durable(agent):
-        note(
-            "It cannot be resumed later, because its store is in memory. Run it again in a "
-            "terminal, or with a store, such as --store sqlite:///agent.db.",
-            "yellow",
-        )
-        return click.exceptions.Exit(PAUSED)
-    flags: list[str] = []
-    for call in paused.pending:
-        flags += (
-            ["--approve", call.id] if call.kind == "approval" else ["--answer", call.id, "TEXT"]
-        )
-    command = visible(options.command("resume", paused.session, *flags))
-    note(f"To go on (--deny refuses a call):\n  {command}", "yellow")
-    return click.exceptions.Exit(PAUSED)
