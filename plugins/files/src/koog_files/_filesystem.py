@@ -9,6 +9,10 @@ from collections.abc import Callable, Iterator, Mapping
 from koog import ToolError
 from koog.errors import UnsupportedError
 
+# A file system should raise only the first. One that lets its store's own errors out must still
+# be able to write a new file, and be searched without a `.gitignore`.
+FAILURES = (ToolError, OSError, LookupError, ValueError)
+
 
 class FileSystem(ABC):
     """Text files under a root. Paths are relative to it, with forward slashes.
@@ -40,7 +44,7 @@ class FileSystem(ABC):
         """Whether there is a file or a folder at this path."""
         try:
             self.entries(path)
-        except ToolError:
+        except FAILURES:
             return False
         return True
 

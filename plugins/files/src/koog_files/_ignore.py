@@ -9,7 +9,7 @@ import re2  # type: ignore[import-untyped]
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from koog import ToolError
-from koog_files._filesystem import FileSystem
+from koog_files._filesystem import FAILURES, FileSystem
 from koog_files._text import lines, read_text
 
 _PACKAGES = ("node_modules", "__pycache__", "site-packages")
@@ -53,7 +53,7 @@ class Ignored:
         if folder not in self._patterns:
             try:
                 text = read_text(self._fs, f"{folder}.gitignore")
-            except ToolError:  # most folders have none
+            except FAILURES:  # most folders have none
                 text = ""
             self._patterns[folder] = Patterns(lines(text))
         return self._patterns[folder]

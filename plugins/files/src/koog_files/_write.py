@@ -8,9 +8,9 @@ from typing import Any
 
 from koog import ToolContext, ToolError
 from koog.tools import Approval, FunctionTool, UserRequest
-from koog_files import _form
+from koog_files import _form, _undo
 from koog_files._diff import describe
-from koog_files._filesystem import FileSystem
+from koog_files._filesystem import FAILURES, FileSystem
 from koog_files._text import as_shown
 
 # Runs and sub-agents work at the same time, and two edits of one file must both take effect.
@@ -18,13 +18,15 @@ _changing = threading.Lock()
 
 
 class _ChangeTool(FunctionTool[..., str]):
-    """What writing and editing share: a diff for whoever approves."""
+    """What writing and editing share: a diff for whoever approves, and an undo."""
 
     def __init__(
         self, fs: FileSystem, function: Callable[..., str], needs_approval: Approval
     ) -> None:
         self._fs = fs
-        super().__init__(function, needs_approval=needs_approval, sequential=True)
+        super().__init__(
+            function, needs_approval=needs_approval, sequential=True, undo=self._take_back
+        )
 
     async def ask(self, arguments: Mapping[str, Any], context: ToolContext) -> UserRequest | None:
         """If the call needs approval, ask with one line and a unified diff under it."""
@@ -32,6 +34,17 @@ class _ChangeTool(FunctionTool[..., str]):
         if question is None:
             return None
         return UserRequest(question.kind, await asyncio.to_thread(self._preview, **arguments))
+
+    def _write(self, path: str, text: str, context: ToolContext | None) -> None:
+        # A direct call has no context, and a test's own stand-in for one may keep nothing.
+        if context is not None and hasattr(context, "keep_for_undo"):
+            context.keep_for_undo(_undo.write_and_keep(self._fs, path, text))
+        else:
+            self._fs.write(path, text)
+
+    def _take_back(self, arguments: Mapping[str, Any], result: str, context: ToolContext) -> None:
+        with _changing:
+            _undo.undo(self._fs, context.kept)
 
     @abstractmethod
     def _preview(self, *args: Any, **kwargs: Any) -> str:
@@ -42,10 +55,11 @@ class WriteFileTool(_ChangeTool):
     """`write_file`: create or replace a file. One that is replaced keeps its form."""
 
     def __init__(self, fs: FileSystem, *, needs_approval: Approval = False) -> None:
-        def write_file(path: str, content: str) -> str:
+        def write_file(path: str, content: str, *, context: ToolContext | None = None) -> str:
             """Create a file, or replace all of its text."""
             with _changing:
-                fs.write(path, _form.rewrite(_text_if_any(fs, path) or "", content))
+                text = _text_if_any(fs, path) or ""
+                self._write(path, _form.rewrite(text, content), context)
             return f"Wrote {len(content)} characters to {path}."
 
         super().__init__(fs, write_file, needs_approval)
@@ -62,14 +76,21 @@ class EditFileTool(_ChangeTool):
     """`edit_file`: replace a piece of text. The file keeps its form."""
 
     def __init__(self, fs: FileSystem, *, needs_approval: Approval = False) -> None:
-        def edit_file(path: str, old_text: str, new_text: str, replace_all: bool = False) -> str:
+        def edit_file(
+            path: str,
+            old_text: str,
+            new_text: str,
+            replace_all: bool = False,
+            *,
+            context: ToolContext | None = None,
+        ) -> str:
             """Replace old_text, copied exactly from a file, with new_text."""
             with _changing:
                 text = fs.read(path)
                 edited, count = _form.replace(
                     text, old_text, new_text, every=replace_all, path=path
                 )
-                fs.write(path, edited)
+                self._write(path, edited, context)
             return f"Made {count} replacement{'s' * (count > 1)} in {path}."
 
         super().__init__(fs, edit_file, needs_approval)
@@ -91,6 +112,6 @@ def _text_if_any(fs: FileSystem, path: str) -> str | None:
     """A file that is missing, or is no text, has no form to keep and nothing to compare."""
     try:
         text = fs.read(path)
-    except (ToolError, OSError):
+    except FAILURES:
         return None
     return None if "\0" in text else text
