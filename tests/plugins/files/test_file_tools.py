@@ -118,7 +118,7 @@ def test_search_counts_lines_across_blocks_and_reports_what_it_skips(fs):
     fs.write("binary", "größe\0")
     found, remark = RegexSearchTool(fs)(r"(?i)\AGRÖßE").split("\n")
     assert found == "big:10000: Größe"
-    assert "'binary' is binary" in remark
+    assert "'binary' is binary: line 1 has a NUL" in remark
 
 
 @pytest.mark.parametrize("regex", ["(a+)+$", "(a|aa)*b", "(.*a){30}x"])

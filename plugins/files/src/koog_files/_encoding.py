@@ -13,11 +13,7 @@ BOM = "\ufeff"
 
 
 class NotText(ToolError):
-    def __init__(self, path: str) -> None:
-        super().__init__(
-            f"{path!r} is binary, or in an unknown encoding. If it is text, save it as UTF-8, or "
-            "set the `encoding` option of these tools."
-        )
+    """The file may still be an image."""
 
 
 class Decoded(NamedTuple):

@@ -47,7 +47,10 @@ class LocalFileSystem(FileSystem):
     def read(self, path: str) -> str:
         decoded = decode(self.read_bytes(path), self._encoding)
         if decoded is None:
-            raise NotText(path)
+            raise NotText(
+                f"{path!r} is binary, or in an unknown encoding. If it is text, save it as UTF-8, "
+                "or set the `encoding` option of these tools."
+            )
         return decoded.text
 
     def write(self, path: str, content: str) -> None:

@@ -25,7 +25,11 @@ def as_shown(text: str) -> str:
 def read_text(fs: FileSystem, path: str) -> str:
     text = fs.read(path)
     if "\0" in text:
-        raise NotText(path)
+        line = unify_line_breaks(text.partition("\0")[0]).count("\n") + 1
+        raise NotText(
+            f"{path!r} is binary: line {line} has a NUL. If it is text, remove the NULs, or save "
+            "it as UTF-8."
+        )
     return as_shown(text)
 
 
