@@ -51,6 +51,12 @@ def test_nested_files_count_as_in_git_wherever_the_search_starts(tmp_path):
     assert found(fs, str(root / "src")) == {"src/pay.py"}
 
 
+def test_a_long_gitignore_is_read():
+    fs = memory("gen/a/file1999b.txt", "kept")
+    fs.write(".gitignore", "".join(f"gen/**/file{n}*.txt\nx{n}.o\n" for n in range(2000)))
+    assert found(fs) == {"kept"}
+
+
 def test_what_is_passed_over_is_named_and_can_be_asked_for():
     fs = memory("build/a.log", "b.log", ".github/ci.yml", ".aws/credentials")
     fs.write(".gitignore", "build/\n*.log\n")

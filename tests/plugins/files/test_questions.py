@@ -81,6 +81,13 @@ async def test_a_large_change_is_cut_and_says_so(content):
     assert prompt.endswith("The rest is not shown.]")
 
 
+async def test_a_cut_diff_shows_no_line_as_removed_that_stays():
+    content = f"first\n{numbered(5000)}last\n"
+    [prompt] = await questions({"f": numbered(5000)}, call("write_file", path="f", content=content))
+    assert "\n+first\n" in prompt
+    assert "\n-line" not in prompt
+
+
 async def test_nothing_in_a_change_can_steer_the_terminal():
     [prompt] = await questions({}, call("write_file", path="a\nb", content="\x1b[2K\u202eé\n"))
     assert prompt.startswith("Run write_file on a\\nb ")

@@ -24,8 +24,8 @@ def describe(tool: str, path: str, old: str, new: str, note: str = "") -> str:
     old_part = old_lines[start : len(old_lines) - unneeded]
     new_part = new_lines[start : len(new_lines) - unneeded]
 
-    diff = list(_hunks(old_part[:MAX_COMPARED], new_part[:MAX_COMPARED], start))
     is_whole = max(len(old_part), len(new_part)) <= MAX_COMPARED
+    diff = list(_hunks(old_part[:MAX_COMPARED], new_part[:MAX_COMPARED], start, is_whole=is_whole))
     if is_whole:
         added = sum(line.startswith("+") for line in diff)
         removed = sum(line.startswith("-") for line in diff)
@@ -47,9 +47,12 @@ def _split(text: str) -> list[str]:
     return [f"{line}\n" for line in finished] + ([last] if last else [])
 
 
-def _hunks(old: list[str], new: list[str], offset: int) -> Iterator[str]:
+def _hunks(old: list[str], new: list[str], offset: int, *, is_whole: bool) -> Iterator[str]:
     """Like `difflib.unified_diff`, for parts that begin `offset` lines into their files."""
-    for group in SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT):
+    groups = list(SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT))
+    if not is_whole and len(groups) > 1:
+        groups.pop()  # lines that only moved past the end of a part would look removed
+    for group in groups:
         _, old_start, _, new_start, _ = group[0]
         _, _, old_end, _, new_end = group[-1]
         old_range = _range(offset + old_start, old_end - old_start)

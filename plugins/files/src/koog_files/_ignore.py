@@ -12,6 +12,7 @@ from koog import ToolError
 from koog_files._filesystem import FAILURES, FileSystem
 from koog_files._text import lines, read_text
 
+_MAX_MATCHER_BYTES = 64 * 2**20  # RE2's default is too little for some thousands of patterns
 _PACKAGES = ("node_modules", "__pycache__", "site-packages")
 # Other hidden folders are caches, or hold keys, as `.ssh` and `.aws` do.
 _HIDDEN_SOURCE = (
@@ -75,6 +76,7 @@ class Patterns:
     def __init__(self, texts: Iterable[str]) -> None:
         self._options = re2.Options()
         self._options.log_errors = False
+        self._options.max_mem = _MAX_MATCHER_BYTES
         self._all = re2.Set.SearchSet(self._options)
         self._rules: list[tuple[str, str]] = []  # each as it was written, and as a regex
         for text in texts:
