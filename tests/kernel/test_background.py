@@ -215,3 +215,15 @@ async def test_a_sub_agents_call_stays_in_the_foreground():
 
     with pytest.warns(UserWarning, match="foreground"):
         assert await agent_with(ask).run("do ask") == "Result: Result: Built."
+
+
+async def test_a_run_without_a_session_is_kept_under_its_prefix(refund, refunds):
+    agent = agent_with(refund)
+    await agent.run("hi", prefix="ann/")
+    kept = (await agent.run_turn("do refund", prefix="ann/")).session_id
+    [info] = (await agent.sessions.list()).sessions
+    assert info.id == kept and kept.startswith("ann/")
+
+    await agent.resume(kept, decisions={info.pending[0].id: True})
+    await Supervisor(agent).settle()
+    assert refunds == [(kept, None, 900)]

@@ -20,11 +20,13 @@ from koog.run._emitter import Emitter
 class Opening:
     """Holds whichever journal is claimed so far. Call `close` whatever happens."""
 
-    def __init__(self, store: Store, session: str | None, recent: RecentLogs | None = None) -> None:
+    def __init__(
+        self, store: Store, session: str | None, recent: RecentLogs | None = None, prefix: str = ""
+    ) -> None:
         self._store = store
         self._recent = recent
         self._is_named = session is not None
-        self._session = new_id() if session is None else session
+        self._session = prefix + new_id() if session is None else session
         self.journal = Journal(store, self._session, recent)
 
     async def open(self, emitter: Emitter, request_id: str | None = None) -> None:

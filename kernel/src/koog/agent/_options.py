@@ -17,6 +17,7 @@ _KINDS = {
     "decisions": Mapping | None,
     "metadata": Mapping | None,
     "supervisor": str | None,
+    "prefix": str | None,
 }
 
 
@@ -41,6 +42,8 @@ class RunOptions(TypedDict, Generic[DepsT], total=False):
     """If another run holds the session: raise `SessionBusy`, or wait, stop it, or cancel it."""
     supervisor: str | None
     """A supervisor passes its name, which may be empty, to find the run again after a crash."""
+    prefix: str | None
+    """What the id starts with if a run without a session is kept, because it waits."""
 
 
 def check_options(options: RunOptions, *, has_input: bool) -> None:

@@ -68,7 +68,8 @@ class Turn:
         self._options = options
         self._wakes = wakes
         self._metadata = to_json(options.get("metadata") or {})
-        self._opening = Opening(wiring.store, options.get("session"), wiring.recent)
+        prefix = options.get("prefix") or ""
+        self._opening = Opening(wiring.store, options.get("session"), wiring.recent, prefix)
         self._phase = Phase.NEW
         stop = options.get("stop")
         self._stops = (self.handle, stop) if stop else (self.handle,)
