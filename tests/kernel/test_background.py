@@ -1,7 +1,9 @@
 """Calls that go on while the conversation does."""
 
 import asyncio
+from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 
 import pytest
 
@@ -227,3 +229,22 @@ async def test_a_run_without_a_session_is_kept_under_its_prefix(refund, refunds)
     await agent.resume(kept, decisions={info.pending[0].id: True})
     await Supervisor(agent).settle()
     assert refunds == [(kept, None, 900)]
+
+
+@pytest.mark.parametrize("background", [False, True])
+async def test_a_decision_is_refused_if_the_call_is_for_someone_else(background):
+    @tool(needs_approval=True, approver="staff", background=background)
+    def refund() -> str:
+        return "Refunded."
+
+    agent = agent_with(refund)
+    with suppress(RunPaused):
+        await agent.run("do refund", session="s")
+    [pending] = (await agent.sessions.info("s")).pending
+    decide = partial(agent.run_turn, session="s", decisions={pending.id: True})
+
+    with pytest.raises(DecisionError, match="someone else"):
+        await decide(may_decide=lambda call: not call.approver)
+    assert (await agent.sessions.info("s")).pending == (pending,)
+    await decide(may_decide=lambda call: call.approver == "staff")
+    assert (await agent.sessions.info("s")).pending == ()

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from koog.agent._intent import check_edits, new_decisions
+from koog.agent._intent import MayDecide, check_edits, new_decisions
 from koog.agent._wiring import Wiring
 from koog.errors import SessionBusy, SessionNotFound
 from koog.journal import Decision, Store
@@ -60,7 +60,7 @@ def _result_of(run: RunRecord) -> ToolResult:
 
 
 async def decide_background_calls(
-    wiring: Wiring, session: str, decisions: Mapping[str, Decision]
+    wiring: Wiring, session: str, decisions: Mapping[str, Decision], may_decide: MayDecide
 ) -> dict[str, Decision]:
     """Store the decisions that are for background calls, and return the others.
 
@@ -73,7 +73,7 @@ async def decide_background_calls(
         known = {*run.asked, *run.decisions} if run else set()
         own = {id: rest.pop(id) for id in known if id in rest}
         # All are checked before any is stored. A repeat then needs no claim, which its call has.
-        if run and own and (new := await new_decisions(log, run, own)):
+        if run and own and (new := await new_decisions(log, run, own, may_decide)):
             check_edits(run, new, await wiring.all_tools())
             wanted[log.session] = own
     for id, own in wanted.items():

@@ -6,7 +6,7 @@ This only reads the state. Whatever it refuses is refused before anything is sto
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TypeAlias
 
 import attrs
@@ -25,6 +25,7 @@ from koog.journal._replay import mismatch
 from koog.journal._run_record import RunRecord
 from koog.journal._state import State
 from koog.prompt import Message
+from koog.prompt._pending import PendingCall
 from koog.tools import ToolRegistry, to_json
 
 
@@ -53,6 +54,7 @@ class Repeat:
 
 
 Intent: TypeAlias = Start | Resume | Repeat
+MayDecide: TypeAlias = Callable[[PendingCall], bool] | None
 
 
 async def intent_of(
@@ -67,7 +69,7 @@ async def intent_of(
         return Start(input, options.get("request_id"))
 
     run = run or await _run_to_resume(past, given)
-    decisions = await new_decisions(past, run, given)
+    decisions = await new_decisions(past, run, given, options.get("may_decide"))
     if run.answer:
         return Repeat(run, run.answer)
     decisions |= overdue(state)
@@ -157,15 +159,17 @@ async def _record_of(past: Log, id: str) -> RunRecord | None:
 
 
 async def new_decisions(
-    past: Log, run: RunRecord, decisions: Mapping[str, Decision]
+    past: Log, run: RunRecord, decisions: Mapping[str, Decision], may_decide: MayDecide = None
 ) -> dict[str, Ruling]:
     """Check them all, and return those that are not repeats."""
-    undecided = [call.id for call in past.state.undecided]
+    undecided = {call.id: call for call in past.state.undecided}
     late = overdue(past.state)
     new = {}
     for id, decision in decisions.items():
         ruling = Ruling.of(decision)
         if id in undecided:
+            if may_decide and not may_decide(undecided[id]):
+                raise DecisionError(f"Call {id!r} is for someone else to decide.")
             new[id] = late.get(id, ruling)
             continue
         owner = run if id in run.decisions else await _run_of_call(past, id)

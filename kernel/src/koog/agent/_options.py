@@ -1,11 +1,12 @@
 """What a caller passes to a run."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Generic, Literal, TypeAlias, TypedDict, get_args
 
 from koog._support import check_keys, require, suggest
 from koog.errors import ConfigError
 from koog.journal import Decision
+from koog.prompt._pending import PendingCall
 from koog.run import RunHandle
 from koog.tools._deps import DepsT
 
@@ -34,6 +35,8 @@ class RunOptions(TypedDict, Generic[DepsT], total=False):
     """Stops the run at its next node boundary."""
     decisions: Mapping[str, Decision] | None
     """By call id, when resuming."""
+    may_decide: Callable[[PendingCall], bool] | None
+    """Asked of each call as its decision is about to be stored. False is a `DecisionError`."""
     metadata: Mapping[str, Any] | None
     """JSON to merge into the session's metadata."""
     discard_pending: bool

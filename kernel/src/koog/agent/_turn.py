@@ -109,7 +109,8 @@ class Turn:
         decisions = self._options.get("decisions")
         if not (session and decisions):
             return None
-        rest = await decide_background_calls(self.wiring, session, decisions)
+        may_decide = self._options.get("may_decide")
+        rest = await decide_background_calls(self.wiring, session, decisions, may_decide)
         self._options = {**self._options, "decisions": rest}
         if rest:
             return None
