@@ -232,7 +232,7 @@ async def test_no_table_holds_an_erased_sessions_text(tmp_path, wire):
             await eventually(lambda: shop.ran)
         records = (await shop.agent.sessions.list(prefix="koog:")).sessions
         kinds = {each.id.partition("/")[0] for each in records}
-        assert kinds == {"koog:a2a-task", "koog:a2a-push", "koog:http-run"}
+        assert kinds == {"koog:a2a-task", "koog:a2a-push"}
 
         assert await shop.agent.sessions.erase("ann/zebras") == ["ann/zebras"]
     assert "zebra" not in dump(tmp_path / "a.db")

@@ -5,10 +5,16 @@ import pytest
 from koog import SessionStatus
 from koog.errors import StoreError
 from koog.journal import MemoryStore
-from koog_server import AgentEndpoint
+from koog_server import AgentEndpoint, Caller, Runner
+from release.third_party import DictStore
 from support.serving import Shop, client, events, eventually
 
 SLOW = {"message": "slow", "session": "s", "background": True}
+
+
+@pytest.fixture(params=[MemoryStore, DictStore], ids=["indexed", "plain"])
+def shop(request):
+    return Shop(store=request.param())
 
 
 async def last_event(http):
@@ -25,8 +31,8 @@ async def interrupted(shop, **options):
         await eventually(lambda: shop.ran)
 
 
-async def test_draining_lets_a_call_finish_and_the_next_server_goes_on():
-    shop, callers = Shop(), []
+async def test_draining_lets_a_call_finish_and_the_next_server_goes_on(shop):
+    callers = []
     options = {"token": {"ann": "a"}, "deps": lambda caller, metadata: callers.append(caller.id)}
     async with AgentEndpoint(shop.agent, **options) as app:
         http = client(app, "a")
@@ -47,23 +53,26 @@ async def test_draining_lets_a_call_finish_and_the_next_server_goes_on():
     assert len((await shop.agent.sessions.list()).sessions) == 1
 
 
-async def test_a_call_that_outlasts_the_drain_is_not_run_twice():
-    await interrupted(shop := Shop())
+async def test_a_call_that_outlasts_the_drain_is_not_run_twice(shop):
+    await interrupted(shop)
     async with AgentEndpoint(shop.agent) as app:
         assert (await last_event(client(app)))[1]["output"] == "It was unknown."
     assert shop.ran == ["slow"]
 
 
-async def test_another_agents_run_is_left_alone():
-    await interrupted(shop := Shop())
-    async with AgentEndpoint(shop.agent.replace(name="other")) as app:
-        assert (await last_event(client(app)))[0] == "cancelled"
+async def test_another_agents_run_is_left_alone(shop):
+    await interrupted(shop)
+    other = Runner(shop.agent.replace(name="other"), "http")
+    other.open()
+    await other.join(Caller(), "s")
+    await asyncio.sleep(0.05)
+    await other.drain()
     assert len(shop.model.requests) == 1
 
 
 @pytest.mark.parametrize("change", ["deleted", "moved on"])
 async def test_a_run_that_is_no_longer_owed_is_dropped(change):
-    await interrupted(shop := Shop())
+    await interrupted(shop := Shop(store=DictStore()))
     if change == "deleted":
         await shop.agent.sessions.delete("s")
     else:
@@ -80,10 +89,10 @@ async def test_a_run_that_is_no_longer_owed_is_dropped(change):
     assert len(shop.model.requests) == asked
 
 
-async def test_a_run_stays_owed_while_its_deps_cannot_be_made():
-    await interrupted(shop := Shop())
-    async with AgentEndpoint(shop.agent, deps=lambda caller, metadata: 1 / 0) as app:
-        await last_event(client(app))
+async def test_a_run_stays_owed_while_its_deps_cannot_be_made(shop, caplog):
+    await interrupted(shop)
+    async with AgentEndpoint(shop.agent, deps=lambda caller, metadata: 1 / 0):
+        await eventually(lambda: "ZeroDivisionError" in caplog.text)
     async with AgentEndpoint(shop.agent):
         await eventually(lambda: is_completed(shop))
 
@@ -115,15 +124,26 @@ async def test_a_run_that_the_store_failed_is_resumed():
         assert (await last_event(client(app)))[1]["output"] == "It was unknown."
 
 
-async def test_a_second_server_waits_for_the_first_ones_run():
-    shop = Shop()
+async def test_a_second_server_waits_for_the_first_ones_run(shop):
     async with AgentEndpoint(shop.agent) as first:
         await client(first).post("/", json=SLOW)
         await eventually(lambda: shop.ran)
         async with AgentEndpoint(shop.agent) as second:
             listener = asyncio.create_task(last_event(client(second)))
             assert (await client(second).post("/", json=SLOW)).status_code == 409
-            assert (await client(second).post("/sessions/s/cancel")).status_code == 409
             shop.gate.set()
             assert (await listener)[1]["output"] == "It was ok."
     assert shop.ran == ["slow"]
+
+
+async def test_a_second_server_tells_the_text_of_the_first_ones_run_and_cancels_it():
+    shop = Shop()
+    async with AgentEndpoint(shop.agent) as first, AgentEndpoint(shop.agent) as second:
+        await client(first).post("/", json=SLOW)
+        await eventually(lambda: shop.ran)
+        listener = asyncio.create_task(client(second).get("/sessions/s/events"))
+        await asyncio.sleep(0.05)
+        assert (await client(second).post("/sessions/s/cancel")).json()["status"] == "cancelled"
+        told = [event[:2] async for event in events(await listener)]
+        assert ("text", {"text": "One moment."}) in told
+        assert told[-1][0] == (await last_event(client(first)))[0] == "cancelled"

@@ -9,11 +9,12 @@ from koog_server._caller import Caller
 from koog_server._endpoint import AgentEndpoint, AgentResponse
 from koog_server._guard import Guard, GuardOptions
 from koog_server._listen import Listener
-from koog_server._log import log_failure
 from koog_server._refusal import Refusal
 from koog_server._runner import Runner
 from koog_server._served import ServedRun
 from koog_server._service import Service
+from koog_server._visibility import Visibility
+from koog_supervisor import log_failure
 
 __all__ = [
     "AgentEndpoint",
@@ -26,6 +27,7 @@ __all__ = [
     "Runner",
     "ServedRun",
     "Service",
+    "Visibility",
     "log_failure",
     "read_decisions",
 ]

@@ -7,7 +7,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from koog import Answer, Attachment, Deny, Message, ToolOutput
+from koog import Answer, Approve, Attachment, Deny, Message, ToolOutput
 from koog.errors import ValidationError
 from koog.journal import Decision
 from koog.tools import check_json
@@ -38,7 +38,8 @@ _ANSWER = record(
     is_error=_maybe("boolean", "Tell the model that the call failed."),
     attachments=_ATTACHMENTS,
 )
-_DECISION = {"anyOf": [{"type": "boolean"}, record({"deny": TEXT}), _ANSWER]}
+_EDIT = record({"arguments": {"type": "object", "description": "Approve, with these instead."}})
+_DECISION = {"anyOf": [{"type": "boolean"}, record({"deny": TEXT}), _ANSWER, _EDIT]}
 _DECISIONS = {"type": "object", "additionalProperties": _DECISION, "description": "By call id."}
 
 MESSAGE = record(
@@ -84,7 +85,7 @@ def attachment(media_type: str, data: str, name: str | None = None) -> Attachmen
 def read_decisions(value: Any) -> dict[str, Decision]:
     """Read call ids mapped to `true`, `false`, `{"deny": reason}` or `{"answer": value}`.
 
-    An answer may also have `is_error` and `attachments`.
+    An answer may also have `is_error` and `attachments`. `{"arguments": {…}}` approves with those.
 
     Raises:
         Refusal: If `value` has another shape.
@@ -98,6 +99,8 @@ def _decision(value: bool | Mapping[str, Any]) -> Decision:
         return value
     if "deny" in value:
         return Deny(value["deny"])
+    if "arguments" in value:
+        return Approve(arguments=value["arguments"])
     files = [attachment(**each) for each in value.get("attachments") or ()]
     is_error = bool(value.get("is_error"))
     if not files and not is_error:

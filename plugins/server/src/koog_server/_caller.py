@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import attrs
 
-from koog import ConfigError
+from koog import ConfigError, PendingCall
 from koog_server._refusal import Refusal
 
 SCOPE_KEY = "koog.caller"
 MAX_ID = 200
+
+
+def as_set(names: str | Iterable[str]) -> frozenset[str]:
+    return frozenset([names] if isinstance(names, str) else names)
 
 
 @attrs.frozen
@@ -21,6 +25,8 @@ class Caller:
 
     id: str = ""
     """Empty for the owner: the one caller of a server with one token, or with none."""
+    roles: frozenset[str] = attrs.field(default=frozenset(), converter=as_set, kw_only=True)
+    """What it is besides a customer, such as the `approver` that a tool names."""
 
     @property
     def prefix(self) -> str:
@@ -33,6 +39,16 @@ class Caller:
             rule = f"1 to {MAX_ID} printable characters, with no slash and not only dots"
             raise Refusal(400, "bad_request", f"A session id has {rule}.")
         return self.prefix + id
+
+    def may_decide(self, call: PendingCall, customer: Caller) -> bool:
+        """Whether it may decide a call in one of `customer`'s sessions.
+
+        A call that names an approver is for those with that role, and never for its own customer.
+        Any other call is for its customer alone.
+        """
+        if call.approver:
+            return call.approver in self.roles and self.id != customer.id
+        return self.id == customer.id
 
     @classmethod
     def of(cls, scope: Mapping[str, Any]) -> Caller:
@@ -48,6 +64,17 @@ def is_session_id(id: str) -> bool:
     thread = len(id.rpartition("~")[2]) + 1 if "~" in id else 0  # a fork's id is longer
     is_short = len(id) - min(thread, 17) <= MAX_ID
     return is_short and id.isprintable() and "/" not in id and bool(id.strip("."))
+
+
+def split_id(stored: str) -> tuple[Caller, str]:
+    """Return whose session this is, and what they call it. `Caller.session` is the way back."""
+    prefix, slash, session = stored.partition("/")
+    if not slash:
+        return Caller(), stored
+    try:
+        return Caller(unquote(prefix, errors="surrogatepass")), session
+    except UnicodeDecodeError:  # no caller has this prefix, but the owner's code may use any
+        return Caller(prefix), session
 
 
 def owns(caller: Caller, stored: str) -> bool:

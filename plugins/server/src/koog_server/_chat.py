@@ -87,7 +87,7 @@ class _Reply:
         yield self._delta({"role": "assistant", "content": ""})
         said, last, gap = list[str](), "", ""
         length = 0
-        async for batch in self._run._batches(0):
+        async for batch in self._run.batches():
             text = list[str]()
             for event in () if self._is_json else batch:  # JSON is sent once it has been checked
                 if event.scope.thread:

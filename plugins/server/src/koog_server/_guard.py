@@ -6,9 +6,10 @@ import hmac
 import inspect
 import ipaddress
 import re
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from typing import Annotated, Any, TypeAlias, TypedDict
 
+import attrs
 from starlette.concurrency import run_in_threadpool
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import HTTPConnection
@@ -16,12 +17,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from koog import ConfigError
 from koog.plugins import Bounds, checked
-from koog_server._caller import SCOPE_KEY, Caller
-from koog_server._log import log_failure
+from koog_server._caller import SCOPE_KEY, Caller, as_set
 from koog_server._refusal import Refusal
 from koog_server._shape import MAX_DEPTH, MAX_VALUES, ShapeCheck
+from koog_supervisor import log_failure
 
-Authenticate: TypeAlias = Callable[[HTTPConnection], str | Awaitable[str | None] | None]
+_Identity: TypeAlias = Caller | str | None
+Authenticate: TypeAlias = Callable[[HTTPConnection], _Identity | Awaitable[_Identity]]
+Roles: TypeAlias = Mapping[str, str | Collection[str]]
 Count: TypeAlias = Annotated[int, Bounds(ge=1)]
 Depth: TypeAlias = Annotated[int, Bounds(ge=1, le=MAX_DEPTH)]
 Names: TypeAlias = str | Iterable[object]
@@ -39,6 +42,7 @@ class GuardOptions(TypedDict, total=False):
 
     token: str | Mapping[str, str] | None
     authenticate: Authenticate | None
+    roles: Roles | None
     allowed_hosts: Names
     allowed_origins: Names
     max_body: Count
@@ -57,7 +61,8 @@ class Guard:
         app: The application to protect.
         token: The bearer token, or callers' ids mapped to their tokens.
         authenticate: Your own check, plain or async. It takes a Starlette `HTTPConnection` and
-            returns the caller's id, or `None` to refuse.
+            returns the caller's id, a `Caller` with roles, or `None` to refuse.
+        roles: Callers' ids mapped to their roles.
         allowed_hosts: The server's names besides `localhost` and IP addresses. `*.example.com`
             allows subdomains, and `*` allows any name.
         allowed_origins: Other sites whose pages may call, such as `https://app.example.com`.
@@ -73,6 +78,7 @@ class Guard:
         *,
         token: str | Mapping[str, str] | None = None,
         authenticate: Authenticate | None = None,
+        roles: Roles | None = None,
         allowed_hosts: Names = (),
         allowed_origins: Names = (),
         max_body: Count = MAX_BODY,
@@ -85,6 +91,12 @@ class Guard:
         self._app = app
         self._authenticate = authenticate
         self._tokens = _read_tokens(token)
+        self._roles = {id: as_set(names) for id, names in (roles or {}).items()}
+        known = {caller.id for caller in self._tokens.values() if caller.id}
+        if authenticate is None and (strangers := sorted(self._roles.keys() - known)):
+            raise ConfigError(
+                f"roles names {strangers[0]!r}, who has no token. Map callers' ids to their tokens."
+            )
         self._hosts = [_allowed_host(host) for host in _names(allowed_hosts)]
         self._origins = [_allowed_origin(origin) for origin in _names(allowed_origins)]
         self._max_body = max_body
@@ -109,7 +121,7 @@ class Guard:
             self._check_route_here(connection)
             path = scope["path"].removeprefix(scope.get("root_path", ""))
             if path not in self._public or scope.get("method") not in ("GET", "HEAD"):
-                scope = {**scope, SCOPE_KEY: await self._identify(connection)}
+                scope = {**scope, SCOPE_KEY: self._with_roles(await self._identify(connection))}
             if scope["type"] == "http":
                 receive = await self._read_body(connection, receive)
         except Refusal as refusal:
@@ -147,16 +159,18 @@ class Guard:
     async def _identify(self, connection: HTTPConnection) -> Caller:
         if self._authenticate is not None:
             try:
-                id = await call_hook(self._authenticate, connection)
-                if not isinstance(id, str | None):
-                    raise ConfigError(f"authenticate gave a {type(id).__name__}, not text or None.")
+                found = await call_hook(self._authenticate, connection)
+                caller = found if isinstance(found, Caller) else Caller(found)
+                if not isinstance(caller.id, str | None):
+                    kind = type(caller.id).__name__
+                    raise ConfigError(f"authenticate gave a {kind}, not text, a Caller or None.")
             except Refusal:
                 raise
             except Exception as error:
                 log_failure("server", "authentication failed", error)
                 raise Refusal(500, "internal", "Authentication failed. See the log.") from error
-            if id:
-                return Caller(id)
+            if caller.id:
+                return caller
             raise Refusal(401, "unauthorized", "The credentials are missing or wrong.")
         if not self._tokens:
             return Caller()
@@ -165,6 +179,10 @@ class Guard:
             if hmac.compare_digest(given.strip().encode(), token) and scheme.lower() == "bearer":
                 return caller
         raise Refusal(401, "unauthorized", "Send the server's token as Authorization: Bearer ….")
+
+    def _with_roles(self, caller: Caller) -> Caller:
+        more = self._roles.get(caller.id)
+        return attrs.evolve(caller, roles=caller.roles | more) if more else caller
 
     async def _read_body(self, connection: HTTPConnection, receive: Receive) -> Receive:
         """Read the whole body first, so that an application never acts on part of one."""

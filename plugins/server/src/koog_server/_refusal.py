@@ -6,12 +6,15 @@ from starlette.responses import JSONResponse
 
 import koog.errors as errors
 from koog import KoogError
+from koog_supervisor import Draining, TooManyRuns
 
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
     429: {"Retry-After": "1"},
     503: {"Retry-After": "1"},
 }
+
+_INTERNAL = (500, "internal", "The request failed. The server's log says why.")
 
 # The first match counts. An error's own text may hold anything, so none of it is passed on.
 _TOLD: tuple[tuple[type[BaseException], int, str, str], ...] = (
@@ -22,7 +25,7 @@ _TOLD: tuple[tuple[type[BaseException], int, str, str], ...] = (
         errors.DecisionError,
         400,
         "bad_decision",
-        "A decision names no pending call, or changes one.",
+        "A decision names no pending call, changes an earlier one, or has unfit arguments.",
     ),
     (
         errors.JournalMismatch,
@@ -39,6 +42,8 @@ _TOLD: tuple[tuple[type[BaseException], int, str, str], ...] = (
     (errors.ContextOverflow, 422, "too_long", "The conversation does not fit the model."),
     (errors.ModelRefused, 422, "refused", "The model refused to answer."),
     (errors.ModelError, 502, "model", "The model gave no usable reply. The server's log says why."),
+    (errors.FormatError, *_INTERNAL),
+    (errors.StoreError, 503, "unavailable", "The server cannot reach its store. Try again."),
 )
 
 
@@ -54,10 +59,14 @@ class Refusal(KoogError):
         """Return what a caller may be told of `error`."""
         if isinstance(error, Refusal):
             return error
+        if isinstance(error, Draining):
+            return cls(503, "draining", str(error))
+        if isinstance(error, TooManyRuns):
+            return cls(429, "too_many_runs", str(error))
         for kind, status, code, message in _TOLD:
             if isinstance(error, kind):
                 return cls(status, code, message)
-        return cls(500, "internal", "The request failed. The server's log says why.")
+        return cls(*_INTERNAL)
 
     def to_json(self) -> dict[str, dict[str, str]]:
         """Return the body of the response, in the shape that OpenAI's clients also read."""
@@ -67,6 +76,15 @@ class Refusal(KoogError):
     def response(self) -> JSONResponse:
         """Return the HTTP response."""
         return JSONResponse(self.to_json(), self.status, _HEADERS.get(self.status))
+
+
+def no_index() -> Refusal:
+    text = "The server's store has no index of its sessions, which this request needs."
+    return Refusal(501, "unsupported", text)
+
+
+def forbidden(message: str) -> Refusal:
+    return Refusal(403, "forbidden", message)
 
 
 def bad_request(message: str) -> Refusal:

@@ -113,9 +113,9 @@ class Routes:
 async def frames(run: ServedRun, last_event_id: str = "") -> AsyncIterator[str]:
     """Stream a run. An id from before a restart means nothing now, so it begins again."""
     epoch, _, place = last_event_id.partition("-")
-    is_ours = epoch == run._epoch and place.isdecimal() and len(place) < 12
-    seen = min(int(place), len(run._events)) if is_ours else 0
-    async for batch in run._batches(seen):
+    is_ours = epoch == run.stream_id and place.isdecimal() and len(place) < 12
+    seen = int(place) if is_ours else 0
+    async for batch in run.batches(seen):
         told = [] if batch else [KEEP_ALIVE]
         for event in batch:
             seen += 1
@@ -123,7 +123,7 @@ async def frames(run: ServedRun, last_event_id: str = "") -> AsyncIterator[str]:
             if isinstance(event, TurnStarted) and not event.scope.thread:
                 shown = "started", {"session": run.session, "resumed": event.resumed}
             if shown:
-                told.append(frame(*shown, f"{run._epoch}-{seen}"))
+                told.append(frame(*shown, f"{run.stream_id}-{seen}"))
         if told:
             yield "".join(told)
     yield frame(*show_outcome(await run.wait(), run.session))

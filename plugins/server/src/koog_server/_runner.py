@@ -1,28 +1,30 @@
-"""The runs of a server: starting them for callers, draining them, and resuming them."""
+"""A supervisor as callers use it: each within its own sessions, and told only what it may know."""
 
 from __future__ import annotations
 
-import asyncio
-import contextvars
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import nullcontext, suppress
+from contextlib import suppress
+from contextvars import ContextVar
 from typing import Annotated, Any, TypeAlias
+from weakref import WeakValueDictionary
 
 import koog.errors as errors
-from koog import AIAgent, Deny, Message, RunHandle
+from koog import AIAgent, Message, PendingCall
 from koog.journal import Decision
 from koog.plugins import Bounds, checked
-from koog_server._caller import Caller
+from koog_server._caller import Caller, split_id
+from koog_server._deciding import check_own, signed
 from koog_server._guard import Count, call_hook
-from koog_server._log import log_failure
-from koog_server._refusal import Refusal
-from koog_server._served import ServedRun
-from koog_server._tickets import Hold, Ticket, Tickets
+from koog_server._refusal import Refusal, no_index
+from koog_server._served import ServedRun, hide_pause
+from koog_server._visibility import Shown, Visibility
+from koog_supervisor import SupervisedRun, Supervisor
 
 MakeDeps: TypeAlias = Callable[[Caller, Mapping[str, Any]], Any]
 Seconds: TypeAlias = Annotated[float, Bounds(ge=0)]
 
-SWEEP_SECONDS = 10.0
+_starter: ContextVar[Caller] = ContextVar("starter")
+"""Who asks for a run without a session, which has no id that could tell."""
 
 
 @checked
@@ -30,16 +32,21 @@ class Runner:
     """Runs an agent for a protocol's callers, each within its own sessions.
 
     A run in a session goes on when its connection closes. If the process ends first, the next
-    runner with the same store, protocol and agent's name resumes it.
+    runner with the same store, protocol and agent's name resumes it. It is a `Supervisor`, so it
+    also wakes the runs that wait, and carries out background calls.
 
     Args:
         agent: The agent.
         protocol: A short name that keeps this protocol's unfinished runs apart.
         deps: Makes a run's `deps` from its `Caller` and its session's metadata. Plain or async.
+            That caller is whose session it is, and has no roles, since there may be no request.
         max_runs: The most runs at once.
         drain_seconds: How long `drain` waits before it cancels what is still going.
         on_end: Awaited when a run in a session has an outcome, before listeners hear of it. If the
             process dies first, it is awaited after the restart. An interruption is no outcome.
+        show_arguments: The tools whose arguments callers see: `True`, `False`, or their names.
+        show_results: The same for their results.
+        caller_edits: Whether callers may change the arguments of their own calls as they approve.
     """
 
     def __init__(
@@ -51,43 +58,44 @@ class Runner:
         max_runs: Count = 1000,
         drain_seconds: Seconds = 25,
         on_end: Callable[[ServedRun], Awaitable[object]] | None = None,
+        show_arguments: Shown = True,
+        show_results: Shown = True,
+        caller_edits: bool = False,
     ) -> None:
-        self.agent, self._deps, self._on_end = agent, deps, on_end
-        self._max_runs = max_runs
-        self._drain_seconds = drain_seconds
-        self._tickets = Tickets(agent.sessions.store, protocol, agent.name)
-        self._live: dict[str, ServedRun] = {}
-        """By the id of their ticket."""
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._sweeper: asyncio.Task[None] | None = None
-        self._stop = RunHandle()
+        self.agent = agent
+        self.visibility = Visibility(arguments=show_arguments, results=show_results)
+        """Its runs have passed this already. Use it on what you read from a session."""
+        self._deps = deps
+        self._on_end = on_end
+        self._caller_edits = caller_edits
+        self._served = WeakValueDictionary[str, ServedRun]()
+        self._supervisor = Supervisor(
+            agent,
+            name=protocol,
+            deps=self._make_deps if deps else None,
+            max_runs=max_runs,
+            drain_seconds=drain_seconds,
+            on_end=self._tell_end if on_end else None,
+            logger="server",
+        )
 
     @property
     def is_draining(self) -> bool:
         """Whether new runs are refused, because `drain` was called."""
-        return self._stop.stopping
+        return self._supervisor.is_draining
+
+    @property
+    def is_healthy(self) -> bool:
+        """Whether it takes runs, and its store answers."""
+        return self._supervisor.is_healthy
 
     def open(self) -> None:
-        """Take runs, and look for unfinished ones now and every ten seconds."""
-        if self.is_draining:
-            self._stop = RunHandle()
-        if self._sweeper is None or self._sweeper.done():
-            self._sweeper = asyncio.create_task(self._sweep(), context=contextvars.Context())
+        """Take runs, and begin to look for those that are unfinished or due."""
+        self._supervisor.open()
 
     async def drain(self) -> None:
         """Refuse new runs, and bring the others to a point from which they can be resumed."""
-        self._stop.stop()
-        if self._sweeper:
-            self._sweeper.cancel()
-            await asyncio.wait([self._sweeper])
-        try:
-            if self._tasks:
-                await asyncio.wait(self._tasks, timeout=self._drain_seconds)
-        finally:
-            for task in self._tasks:
-                task.cancel()
-            if self._tasks:
-                await asyncio.wait(self._tasks)
+        await self._supervisor.drain()
 
     async def start(
         self,
@@ -107,176 +115,104 @@ class Runner:
         between its admission and `on_end`. `agent` stands in for the runner's own in a run
         without a session. `options` are those of `AIAgent.stream`.
 
+        Decisions are stored as the caller's, and wait for a call that was approved before them.
+        One on a call that names an `approver` is refused: see `decide`.
+
         Raises:
-            RunPaused: If calls wait for decisions, and none was given.
+            RunPaused: If the session waits, and this request does not end that.
             Refusal: If it was not admitted for another reason.
         """
-        if session is not None and (live := await self.join(caller, session)):
-            is_same = request_id == live.request_id if request_id else input is None
-            if is_same and (not decisions or decisions == live._decisions):
-                return live
-            raise Refusal.of(errors.SessionBusy())
-        run = ServedRun(caller, session or "", request_id)
-        run._decisions, run._on_start = decisions or {}, on_start
-        options |= {"input": input, "request_id": request_id, "decisions": decisions}
-        try:
-            return await self._launch(run, agent or self.agent, options)._admission()
-        except (errors.RunPaused, Refusal):
-            raise
-        except Exception as error:
-            raise Refusal.of(error) from error
+        stored = None if session is None else caller.session(session)
+        if stored and decisions:
+            calls = await self._pending(stored, decisions)
+            check_own(caller, calls, decisions, may_edit=self._caller_edits)
+            options = self._deciding(caller, caller, calls, decisions) | options
+        options |= {"request_id": request_id, "on_start": on_start, "agent": agent}
+        return await self._start(caller, stored, input=input, **options)
+
+    async def decide(
+        self, caller: Caller, customer: Caller, session: str, decisions: Mapping[str, Decision]
+    ) -> None:
+        """Store an approver's decisions on calls in a customer's session, and let those go on.
+
+        The run is the customer's, so the approver gets nothing of it.
+
+        Raises:
+            Refusal: With 404, unless each call is pending and is the caller's to decide.
+        """
+        stored = customer.session(session)
+        pending = await self._pending(stored, decisions)
+        calls = [call for call in pending if call.approver and caller.may_decide(call, customer)]
+        if not decisions or len(calls) < len(decisions):
+            raise Refusal(404, "not_found", "No such call waits for your decision.")
+        await self._start(customer, stored, **self._deciding(caller, customer, calls, decisions))
 
     async def join(self, caller: Caller, session: str) -> ServedRun | None:
-        """Return the session's run if this process has it, or can resume it now."""
-        return await self._take_up(self._tickets.id_for(caller.session(session)))
+        """Return the session's run if it is going on, here or in another process."""
+        run = await self._supervisor.join(caller.session(session))
+        return self._serve(run, caller) if run else None
 
     async def cancel(self, caller: Caller, session: str, request_id: str | None = None) -> None:
         """Cancel a session's run, or only that of `request_id`. Its pending calls never run."""
-        stored = caller.session(session)
-        if run := await self.join(caller, session):
-            if request_id not in (None, run.request_id):
-                return
-            await run.cancel()
-        else:
-            await self._tickets.delete(self._tickets.id_for(stored))
-        if pending := (await self.agent.sessions.info(stored)).pending:
-            denials = {call.id: Deny("The run was cancelled.") for call in pending}
-            (stopped := RunHandle()).stop()
-            deps = await self._make_deps(caller, stored)
-            try:
-                await self.agent.run_turn(
-                    session=stored,
-                    request_id=request_id,
-                    decisions=denials,
-                    deps=deps,
-                    stop=stopped,
-                )
-            except (errors.AgentStopped, errors.SessionError) as error:
-                if isinstance(error, errors.SessionBusy):  # else the calls are another request's
-                    raise
+        await self._supervisor.cancel(caller.session(session), request_id)
 
-    def _launch(self, run: ServedRun, agent: AIAgent, options: dict[str, Any] | None) -> ServedRun:
-        """Start the task that sees a run through. Without options, its ticket is resumed."""
-        if self.is_draining:
-            raise Refusal(503, "draining", "The server is shutting down. Try again.")
-        if len(self._tasks) >= self._max_runs:
-            text = (
-                f"The server has {self._max_runs:,} runs in progress. Try again, or raise max_runs."
-            )
-            raise Refusal(429, "too_many_runs", text)
-        id = self._tickets.id_for(run.caller.session(run.session)) if run.session else ""
-        if id and self._live.setdefault(id, run) is not run:
-            raise errors.SessionBusy("The session has a run in progress.")
+    async def _start(self, caller: Caller, stored: str | None, **options: Any) -> ServedRun:
+        if options.get("when_busy", "reject") != "reject" and not has_index(self.agent):
+            raise no_index()
+        token = _starter.set(caller)
+        try:
+            run = await self._supervisor.start(stored, prefix=caller.prefix, **options)
+        except errors.RunPaused as paused:
+            raise hide_pause(paused, self.visibility) from None
+        except Refusal:
+            raise
+        except Exception as error:
+            raise Refusal.of(error) from error
+        finally:
+            _starter.reset(token)
+        return self._serve(run, caller)
 
-        def finish(task: asyncio.Task[None]) -> None:
-            self._tasks.discard(task)
-            self._live.pop(id, None)
-            if task.cancelled():
-                run.outcome = run.outcome or errors.AgentStopped("The server shut down.")
-            elif isinstance(error := task.exception(), Exception):
-                _log(run, error)
-                run.outcome = error
-            run._end()
+    async def _pending(self, stored: str, ids: Mapping[str, object]) -> list[PendingCall]:
+        try:
+            info = await self.agent.sessions.info(stored)
+        except errors.SessionNotFound:
+            return []
+        except errors.KoogError as error:
+            raise Refusal.of(error) from error
+        return [call for call in info.pending if call.id in ids]
 
-        self._tasks.add(task := asyncio.create_task(self._supervise(run, id, agent, options)))
-        task.add_done_callback(finish)
-        return run
+    def _deciding(
+        self,
+        caller: Caller,
+        customer: Caller,
+        calls: list[PendingCall],
+        decisions: Mapping[str, Decision],
+    ) -> dict[str, Any]:
+        """Return the options of a run that carries decisions."""
+        return {
+            "decisions": signed(decisions, caller),
+            # A call may become pending after `calls` was read, so the kernel asks again.
+            "may_decide": lambda call: caller.may_decide(call, customer),
+            "when_busy": "queue" if calls and has_index(self.agent) else "reject",
+        }
 
-    async def _supervise(
-        self, run: ServedRun, id: str, agent: AIAgent, options: dict[str, Any] | None
-    ) -> None:
-        async with self._tickets.hold(id) if id else nullcontext() as hold:
-            if options is None and not (hold and hold.ticket):
-                raise errors.SessionBusy("Another server has finished the run meanwhile.")
-            try:
-                run.outcome = await self._perform(run, hold, agent, options)
-            except Exception as error:
-                run.outcome = error
-                _log(run, error)
-            if hold is None:
-                if isinstance(run.outcome, errors.RunPaused):
-                    await self._keep(run, run.outcome.session)
-            elif _is_over(run, is_recovery=options is None):
-                if self._on_end:
-                    await self._on_end(run)
-                hold.is_settled = True
+    def _serve(self, run: SupervisedRun, caller: Caller) -> ServedRun:
+        served = ServedRun._of(run, caller, self.visibility)
+        return self._served.setdefault(run.stream_id, served)
 
-    async def _perform(
-        self, run: ServedRun, hold: Hold | None, agent: AIAgent, options: dict[str, Any] | None
-    ) -> Any:
-        stored = run.caller.session(run.session) if hold else None
-        if options is None and hold and hold.ticket and stored:
-            thread = (await agent.sessions.info(stored)).id
-            begun = [e.run for e in await agent.sessions.entries(thread) if e.type == "run.start"]
-            if begun[-1:] != [hold.ticket.run]:
-                raise errors.SessionError("The session has moved on since the run began.")
-        deps, stop = await self._make_deps(run.caller, stored), self._stop if hold else None
-        async with agent.stream(session=stored, deps=deps, stop=stop, **options or {}) as stream:
-            if hold and stored and options is not None:
-                fields = run.caller.id, run.session, stream.run_id, run.request_id
-                await hold.issue(Ticket(*fields), stored)
-            if run._on_start:
-                await run._on_start()
-            return await run._follow(stream)
-
-    async def _make_deps(self, caller: Caller, stored: str | None) -> Any:
-        if self._deps is None:
-            return None
-        metadata: Mapping[str, Any] = {}
-        if stored is not None:
-            with suppress(errors.SessionNotFound):
-                metadata = (await self.agent.sessions.info(stored)).metadata
+    async def _make_deps(self, metadata: Mapping[str, Any], session: str | None) -> Any:
+        assert self._deps is not None
+        caller = Caller(_starter.get().id) if session is None else split_id(session)[0]
         return await call_hook(self._deps, caller, metadata)
 
-    async def _keep(self, run: ServedRun, session: str) -> None:
-        """Move a run that paused without a session to where its caller can reach it."""
-        if run.caller.prefix:
-            sessions = self.agent.sessions
-            await sessions.import_(await sessions.export(session), to=run.caller.session(session))
-            await sessions.delete(session)
-        run.session = session
-
-    async def _take_up(self, id: str) -> ServedRun | None:
-        if id not in self._live and (ticket := await self._tickets.read(id)):
-            if id not in self._live:
-                run = ServedRun(Caller(ticket.caller), ticket.session, ticket.request_id)
-                self._launch(run, self.agent, None)
-        while live := self._live.get(id):
-            with suppress(Exception):  # whoever launched it hears why it was not admitted
-                return await live._admission()
-        return None
-
-    async def _sweep(self) -> None:
-        while True:
-            try:
-                owed = [id for id in await self._tickets.ids() if id not in self._live]
-                room = self._max_runs - len(self._tasks)
-                for at in range(0, len(owed) if room > 0 else 0, 100):
-                    batch = map(self._take_up, owed[at : at + 100])
-                    for result in await asyncio.gather(*batch, return_exceptions=True):
-                        if isinstance(result, Exception) and not isinstance(result, Refusal):
-                            log_failure("server", "a run was not resumed", result)
-            except Exception as error:
-                log_failure("server", "could not look for unfinished runs", error)
-            await asyncio.sleep(SWEEP_SECONDS)
+    async def _tell_end(self, run: SupervisedRun) -> None:
+        assert self._on_end is not None
+        assert run.session is not None
+        await self._on_end(self._serve(run, split_id(run.session)[0]))
 
 
-def _is_over(run: ServedRun, *, is_recovery: bool) -> bool:
-    """Whether nothing more is owed, so that the ticket can go."""
-    outcome = run.outcome
-    if not run._is_admitted:  # a refused request leaves an earlier run's ticket alone
-        is_hopeless = isinstance(
-            outcome, errors.RunPaused | errors.SessionError | errors.FormatError
-        )
-        return is_recovery and is_hopeless and not isinstance(outcome, errors.SessionBusy)
-    if isinstance(outcome, errors.AgentStopped | errors.RunCancelled | errors.StoreError):
-        if not run._is_cancelled:
-            run.outcome = errors.AgentStopped("The run was interrupted.")
-        return run._is_cancelled
-    return True
-
-
-def _log(run: ServedRun, error: Exception) -> None:
-    refusal = Refusal.of(error)
-    if refusal.status in (422, 500, 502) or isinstance(error, errors.JournalMismatch):
-        log_failure("server", "a run failed", error, caller=run.caller.id, session=run.session)
+def has_index(agent: AIAgent) -> bool:
+    with suppress(errors.UnsupportedError):
+        agent.sessions.store.session_index()
+        return True
+    return False

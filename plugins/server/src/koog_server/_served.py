@@ -1,94 +1,107 @@
-"""A run that any number of connections can follow."""
+"""A run as its caller may see it."""
 
 from __future__ import annotations
 
-import asyncio
-import os
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import suppress
+import copy
+from collections.abc import AsyncIterator
 from typing import Any
 
-from koog import Run, TurnEvent, TurnResult
-from koog.errors import RunCancelled
-from koog.journal import Decision
-from koog.run import ModelCallStarted, TurnCompleted, TurnFailed, TurnPaused
-from koog_server._caller import Caller
+import attrs
+
+from koog import RunPaused, TurnEvent, TurnResult
+from koog.errors import AgentStopped, RunInterrupted
+from koog_server._caller import Caller, split_id
+from koog_server._refusal import Refusal
+from koog_server._visibility import Visibility
+from koog_supervisor import SupervisedRun
 
 HEARTBEAT_SECONDS = 15.0
-# The end is told by `wait`, and keeping every prompt would take quadratic memory.
-_NOT_KEPT = (ModelCallStarted, TurnCompleted, TurnPaused, TurnFailed)
 
 
 class ServedRun:
-    """A run that a `Runner` started. It keeps its events, so no listener slows it or loses any."""
+    """A run that a `Runner` gave. It keeps its events, so no listener slows it or loses any.
+
+    What the runner's `visibility` hides is empty in its events and its outcome.
+    """
+
+    _run: SupervisedRun
+    _visibility: Visibility
 
     def __init__(self, caller: Caller, session: str, request_id: str | None) -> None:
         self.caller = caller
         """Whose run it is."""
         self.session = session
-        """The caller's id for its session. A run without one gets one if it pauses."""
+        """The caller's id for its session. A run without one has one at its end, if it is kept."""
         self.request_id = request_id
         """What a repeat of its request is known by."""
-        self.outcome: TurnResult[Any] | Exception | None = None
+
+    @classmethod
+    def _of(cls, run: SupervisedRun, caller: Caller, visibility: Visibility) -> ServedRun:
+        _, session = split_id(run.session or "")
+        served = cls(caller, session, run.request_id)
+        served._run = run
+        served._visibility = visibility
+        return served
+
+    @property
+    def stream_id(self) -> str:
+        """A place in its events means nothing in those of a run with another `stream_id`."""
+        return self._run.stream_id
+
+    @property
+    def outcome(self) -> TurnResult[Any] | Exception | None:
         """Its result or its error, once it has ended."""
-        self._epoch = os.urandom(4).hex()
-        self._decisions: Mapping[str, Decision] = {}
-        self._on_start: Callable[[], Awaitable[object]] | None = None
-        self._events: list[TurnEvent] = []
-        self._run: Run[Any] | None = None
-        self._is_admitted = self._is_cancelled = False
-        self._news, self._decided, self._ended = asyncio.Event(), asyncio.Event(), asyncio.Event()
+        outcome = self._run.outcome
+        if isinstance(outcome, TurnResult):
+            results = tuple(map(self._visibility.of_part, outcome.tool_results))
+            return attrs.evolve(outcome, tool_results=results)
+        if isinstance(outcome, RunPaused):
+            return hide_pause(outcome, self._visibility)
+        if isinstance(outcome, AgentStopped) and not self._run.is_interrupted:
+            # `AgentStopped` tells a client to join again, but nobody will go on with this run.
+            return stopped()
+        return outcome
 
     async def events(self) -> AsyncIterator[TurnEvent]:
         """Yield its events from the first. They stop short of the last: `wait` gives that."""
-        async for batch in self._batches(0):
+        async for batch in self.batches():
             for event in batch:
                 yield event
 
+    async def batches(self, after: int = 0) -> AsyncIterator[list[TurnEvent]]:
+        """Yield its events in lists, but for the first `after`.
+
+        A list is empty when a quiet connection needs a sign of life.
+        """
+        async for batch in self._run.batches(after, heartbeat=HEARTBEAT_SECONDS):
+            yield self._visibility.of_events(batch)
+
     async def wait(self) -> TurnResult[Any] | Exception:
         """Wait until it has ended and its session is free, and return its outcome."""
-        await self._ended.wait()
-        assert self.outcome is not None
-        return self.outcome
+        await self._run.wait()
+        outcome = self.outcome
+        assert outcome is not None
+        self.session = self.session or _kept_as(outcome).removeprefix(self.caller.prefix)
+        return outcome
 
     async def cancel(self) -> None:
         """Cancel it for good, and wait for its end."""
-        await self._decided.wait()
-        self._is_cancelled = True
-        if self._run:
-            await self._run.cancel()
-        await self._ended.wait()
+        await self._run.cancel()
+        await self.wait()
 
-    async def _batches(self, after: int) -> AsyncIterator[list[TurnEvent]]:
-        """Yield what is new, or nothing when a connection needs a sign of life."""
-        while after < len(self._events) or not self._ended.is_set():
-            if after >= len(self._events):
-                self._news.clear()
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(HEARTBEAT_SECONDS):
-                        await self._news.wait()
-            batch = self._events[after : after + 256]
-            after += len(batch)
-            if batch or not self._ended.is_set():
-                yield batch
 
-    async def _admission(self) -> ServedRun:
-        """Return it once its input is stored, or raise what kept that from happening."""
-        await self._decided.wait()
-        if not self._is_admitted and isinstance(self.outcome, Exception):
-            raise self.outcome
-        return self
+def stopped() -> Refusal:
+    return Refusal(409, "stopped", "The run stopped before it had an answer.")
 
-    async def _follow(self, run: Run[Any]) -> TurnResult[Any]:
-        self._run, self._is_admitted = run, True
-        self._decided.set()
-        async for event in run:
-            if not isinstance(event, _NOT_KEPT):
-                self._events.append(event)
-                self._news.set()
-        return run.result
 
-    def _end(self) -> None:
-        self.outcome = self.outcome or RunCancelled("The run was cancelled.")
-        for flag in (self._decided, self._ended, self._news):
-            flag.set()
+def hide_pause(paused: RunPaused, visibility: Visibility) -> RunPaused:
+    shown = copy.copy(paused)
+    shown.pending = visibility.of_pending(paused.pending)
+    shown.messages = tuple(map(visibility.of_message, paused.messages))
+    return shown
+
+
+def _kept_as(outcome: TurnResult[Any] | Exception) -> str:
+    if isinstance(outcome, TurnResult):
+        return outcome.session_id
+    return outcome.session if isinstance(outcome, RunInterrupted) else ""

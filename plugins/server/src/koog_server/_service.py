@@ -17,8 +17,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from koog_server._guard import Guard, GuardOptions
 from koog_server._listen import Listener
-from koog_server._log import log_failure
 from koog_server._refusal import Refusal
+from koog_supervisor import log_failure
 
 
 class Service(Guard, ABC):
@@ -95,7 +95,8 @@ class _Refusing:
             if scope["type"] != "http":
                 raise
             refusal = Refusal.of(error)
-            if has_answered or (refusal.status == 500 and refusal is not error):
+            is_failure = refusal.code in ("internal", "unavailable") and refusal is not error
+            if has_answered or is_failure:
                 log_failure("server", "a request failed", error)
             if not has_answered:  # else the web server breaks the unfinished response off
                 await refusal.response()(scope, receive, send)
