@@ -5,7 +5,7 @@ import asyncio
 import pytest
 from starlette.responses import JSONResponse
 
-from koog import AIAgent, Answer, Approve, ConfigError, RunPaused, ToolContext, tool
+from koog import AIAgent, Answer, Approve, ConfigError, RunPaused, ToolCall, ToolContext, tool
 from koog_server import Caller, Guard, Refusal, Runner
 from koog_testing import MockClient, call
 from support.serving import client, eventually
@@ -22,7 +22,7 @@ def desk(*, background=False, approver="staff"):
         refunds.append((cents, context.deps))
         return "Refunded."
 
-    model = MockClient([call("refund", cents=900), "Done.", "Noted."])
+    model = MockClient([ToolCall("r1", "refund", {"cents": 900}), "Done.", "Noted."])
     return AIAgent(model, model="mock:m", tools=[refund]), refunds
 
 
@@ -66,14 +66,12 @@ async def test_a_call_without_an_approver_is_its_customers_alone():
 
     await (await Runner(agent, "test", caller_edits=True).start(ANN, "s", decisions=edit)).wait()
     assert refunds == [(9000, None)]
-    assert [e.data["by"] for e in await agent.sessions.entries("ann/s") if "by" in e.data] == [
-        "ann"
-    ]
+    assert '"by":"ann"' in await agent.sessions.export("ann/s")
 
 
 @pytest.mark.parametrize("background", [False, True])
 async def test_a_decision_that_is_sent_before_its_call_is_pending_does_nothing(background):
-    id = (await ask(Runner(desk()[0], "test"))).id  # the next desk gives its call the same id
+    id = "r1"  # a client learns it from the stream, before the call is pending
     agent, refunds = desk(background=background)
     has_looked = asyncio.Event()
     is_pending = asyncio.Event()

@@ -51,11 +51,11 @@ class Visibility:
         return part
 
     def of_pending(self, calls: Iterable[PendingCall]) -> tuple[PendingCall, ...]:
-        """Empty hidden arguments. A question stays, unless it is put to an approver."""
+        """Empty hidden arguments, and a prompt that may quote them. A question stays."""
         shown = []
         for call in calls:
             if not self.shows_arguments(call.tool):
-                prompt = "" if call.approver else call.prompt
+                prompt = "" if call.kind == "approval" or call.approver else call.prompt
                 call = attrs.evolve(call, arguments={}, prompt=prompt)
             shown.append(call)
         return tuple(shown)
