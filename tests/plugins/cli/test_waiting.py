@@ -71,7 +71,9 @@ def test_a_run_that_waits_says_for_what_and_how_to_go_on(koog, ask):
         assert koog(f"resume t {KEPT}").stdout == "Result: paid {'cents': 500}\n"
 
 
-def test_a_wait_in_memory_says_that_it_is_lost(koog):
+def test_a_wait_or_a_background_call_in_memory_says_that_it_is_lost(koog):
+    said = koog("run -a support.cli_billing:agent refund 5").stderr
+    assert "will never run" in said and "koog resume" not in said
     said = koog("run -a support.cli_billing:agent collect 5", status=4).stderr
     assert "cannot be resumed later" in said and "koog resume" not in said
 
@@ -126,6 +128,7 @@ def test_messages_wait_in_the_inbox_for_their_time(koog, ask):
         ("sessions signal t paid a=1 --value 2", "not both", 2),
         ("sessions signal t paid --value '{a}'", "--value is not valid JSON", 1),
         ("sessions signal t paid --value NaN", "--value is not valid JSON", 1),
+        ("sessions signal t paid --value ''", "--value is not valid JSON", 1),
         ("sessions signal u paid", "'u'", 1),
         ("sessions inbox u", "'u'", 1),
         ("sessions cancel u", "'u'", 1),

@@ -120,7 +120,7 @@ class Conversation:
     def _mention_background(self) -> None:
         info = self.turns.info(self._session)
         if info is not None:
-            explain_background(info, "/resume asks you to decide.")
+            explain_background(info, self.turns.agent, "/resume asks you to decide.")
 
     def _last_input(self) -> Message:
         self._require_begun()

@@ -64,8 +64,15 @@ def explain_pause(
     return click.exceptions.Exit(PAUSED if calls else WAITING)
 
 
-def explain_background(info: SessionInfo, how_to_decide: str) -> None:
+def explain_background(info: SessionInfo, agent: AIAgent, how_to_decide: str) -> None:
     """Say what a turn that has its answer has left to do."""
+    if info.background and not is_durable(agent):
+        note(
+            "Its background calls will never run, because no supervisor can reach a store in "
+            "memory. Pass one, such as --store sqlite:///agent.db.",
+            "yellow",
+        )
+        return
     undecided = [call for call in info.pending if call.background]
     if undecided:
         note(f"In the background:\n{list_pending(undecided)}\n{how_to_decide}", "yellow")

@@ -78,7 +78,9 @@ async def _signal(
     """Send a signal to a run that waits for it, or will, and print its id."""
     if pairs and value is not None:
         raise click.UsageError("Give KEY=VALUE pairs or --value, not both.")
-    content = parse_metadata(pairs) if pairs else parse_json(value or "null", "--value")
+    content = parse_metadata(pairs) or None
+    if value is not None:
+        content = parse_json(value, "--value")
     _print_id(await stored.signal(session, name, content, request_id=request_id), as_json=as_json)
     awaited = (await stored.info(session)).signals
     if awaited and name not in awaited:

@@ -157,7 +157,7 @@ def _perform(
         print_json(_report(result, info))
     if info is not None:
         command = deciding_command(options, info.id, info.pending)
-        explain_background(info, f"To decide (--deny refuses a call):\n  {command}")
+        explain_background(info, agent, f"To decide (--deny refuses a call):\n  {command}")
 
 
 def _report_pause(paused: RunPaused, *, is_kept: bool) -> dict[str, Any]:
