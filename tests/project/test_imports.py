@@ -15,7 +15,9 @@ BUILT_ON = {
     "bedrock": "koog-anthropic koog-openai",
     "vertex": "koog-anthropic koog-google",
     "evals": "koog-cost",
-    **dict.fromkeys(["a2a", "inspector"], "koog-server"),
+    "server": "koog-supervisor",
+    "a2a": "koog-server",
+    "inspector": "koog-server koog-supervisor",
 }
 
 

@@ -4,6 +4,8 @@ import asyncio
 import os
 from contextlib import asynccontextmanager
 
+import httpx
+
 from koog import AIAgent, Message, RunPaused, Usage, tool
 from koog_testing import MockClient, call
 from support.programs import need
@@ -50,6 +52,28 @@ class Shop:
         except RunPaused as paused:
             return paused.pending[0].id
         raise AssertionError("the run did not pause")
+
+
+def page(app, base="http://localhost", **headers):
+    """A client that asks as the page does."""
+    headers = {"X-Koog-Inspector": "1", **headers}
+    return httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url=base, headers=headers)
+
+
+async def get(client, name, **query):
+    response = await client.get(f"/api/{name}", params=query)
+    assert response.status_code == 200, response.text
+    return response.json()
+
+
+async def found(client, **query):
+    return [each["id"] for each in (await get(client, "sessions", **query))["sessions"]]
+
+
+async def settled(agent, session):
+    async with asyncio.timeout(20):
+        while (await agent.session(session)).status == "running":
+            await asyncio.sleep(0.01)
 
 
 @asynccontextmanager

@@ -14,29 +14,7 @@ from koog.journal import Entry
 from koog_cli import create_cli
 from koog_inspector import Inspector
 from koog_testing import MockClient, call
-from support.inspecting import Shop
-
-
-def page(app, base="http://localhost", **headers):
-    """A client that asks as the page does."""
-    headers = {"X-Koog-Inspector": "1", **headers}
-    return httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url=base, headers=headers)
-
-
-async def get(client, name, **query):
-    response = await client.get(f"/api/{name}", params=query)
-    assert response.status_code == 200, response.text
-    return response.json()
-
-
-async def found(client, **query):
-    return [each["id"] for each in (await get(client, "sessions", **query))["sessions"]]
-
-
-async def settled(agent, session):
-    async with asyncio.timeout(20):
-        while (await agent.session(session)).status == "running":
-            await asyncio.sleep(0.01)
+from support.inspecting import Shop, found, get, page, settled
 
 
 async def write(store, session, *entries):

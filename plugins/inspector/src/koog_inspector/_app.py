@@ -15,10 +15,11 @@ from starlette.routing import Route, Router
 
 from koog import errors
 from koog.journal import Store
-from koog_inspector._actions import Actions
+from koog_inspector._actions import MAX_RUNS, Actions
 from koog_inspector._reader import Reader, key_of
 from koog_inspector._timeline import Json
 from koog_server import Caller, Refusal, log_failure, read_decisions
+from koog_supervisor import Draining, TooManyRuns
 
 _SCRIPTS = ("main", "dom", "sessions", "timeline", "graph", "panels")
 PAGE = {
@@ -79,8 +80,8 @@ class App(Router):
         return {}
 
     async def _fork(self, request: Request) -> Json:
-        sessions, checkpoint = self._need_agent().agent.sessions, _number(request, "checkpoint")
-        return {"key": key_of(await sessions.fork(_session_of(request), checkpoint, follow=False))}
+        actions, checkpoint = self._need_agent(), _number(request, "checkpoint")
+        return {"key": key_of(await actions.fork(_session_of(request), checkpoint))}
 
     def _need_agent(self) -> Actions:
         if self._actions is None:
@@ -114,8 +115,10 @@ def _api(method: str, name: str, answer: Callable[[Request], Awaitable[Json]]) -
 
 
 def _as_refusal(error: Exception) -> Refusal:
-    if isinstance(error, Refusal):
-        return error
+    if isinstance(error, Refusal | Draining):
+        return Refusal.of(error)
+    if isinstance(error, TooManyRuns):
+        return Refusal(429, "too_many_runs", f"{MAX_RUNS} runs are in progress. Try again.")
     if isinstance(error, errors.SessionNotFound):
         return Refusal(404, "not_found", str(error))
     if isinstance(error, _EXPLAINED):
