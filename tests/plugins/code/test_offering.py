@@ -199,7 +199,7 @@ async def test_a_provider_is_sent_nothing_of_what_is_stored_with_a_script(name):
     client = provider.client(transport=httpx.MockTransport(serve))
     agent = AIAgent(client, model=provider.model, tools=[echo], interceptors=[CodeMode()])
     assert (await agent.run_turn("Go.")).tool_results[0].output == "42"
-    provider.check(bodies[1])
+    provider.rules(bodies[1])
     assert "koog-code" not in json.dumps(bodies[1])
 
 

@@ -31,6 +31,7 @@ what it prints. Do as much as you can in one script, and return only what you ne
 no `return_exceptions`.
 - A call that fails or is denied raises RuntimeError. A `str` result may hold JSON.
 - You can import {modules}. There are no files, network, generators or `async with`.
+- The clock moves only when the script awaits or sleeps.
 - Scripts share no variables. Those of one reply run at the same time.
 - A script may make {limits.max_calls} calls, and compute for {limits.timeout:g} s.
 
