@@ -279,3 +279,16 @@ def test_the_command_does_what_is_due(tmp_path, monkeypatch):
     assert "--store" in str(CliRunner().invoke(command, arguments).exception)
     assert CliRunner().invoke(command, [*arguments, "--store", store]).exit_code == 0
     assert asyncio.run(said(agent)) == ["hello", "Heard: hello"]
+
+
+@pytest.mark.parametrize("store", [MemoryStore, DictStore])
+async def test_a_run_that_names_no_supervisor_is_left_to_its_caller(store):
+    async def hang() -> str:
+        await asyncio.sleep(60)
+
+    agent = agent_with(hang, store=store())
+    async with Supervisor(agent, drain_seconds=0) as supervisor:
+        await supervisor.start("s", "do hang", supervisor=None)
+        await until(lambda: agent.requests)
+    await Supervisor(agent).settle()
+    assert len(agent.requests) == 1

@@ -54,9 +54,12 @@ class Runs:
 
         async def begin() -> Run[Any]:
             deps = await self._make_deps(session, options.get("metadata") or {})
-            return (agent or self._agent).stream(deps=deps, **self._options_for(session), **options)
+            return (agent or self._agent).stream(deps=deps, **self._options_for(session) | options)
 
-        return self.pool.launch(run, lambda: self._see_through(run, begin, on_start=on_start))
+        is_owed = options.get("supervisor", self.name) is not None
+        return self.pool.launch(
+            run, lambda: self._see_through(run, begin, on_start=on_start, is_turn=is_owed)
+        )
 
     def wake(self, due: Due) -> SupervisedRun:
         run = SupervisedRun(due.session, None, self._cancel_run)

@@ -107,7 +107,8 @@ class Supervisor:
 
         Repeating a request whose run is in progress returns that run. `on_start` is awaited
         between its admission and `on_end`. `agent` stands in for the supervisor's own in a run
-        without a session. `options` are those of `AIAgent.stream`.
+        without a session. `options` are those of `AIAgent.stream`. With `supervisor=None`, the run
+        is its caller's to resume after a drain or a crash, and `on_end` is not awaited for it.
 
         It raises `Draining`, `TooManyRuns`, or whatever kept the run from being admitted.
         """
