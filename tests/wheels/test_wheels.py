@@ -72,15 +72,15 @@ def test_a_wheel_works_alone(tmp_path, name):
     run(install(tmp_path, wheel(name)), "-c", ALONE, name, cwd=tmp_path)
 
 
-def test_three_wheels_run_an_agent_with_an_mcp_tool(tmp_path):
-    python = install(tmp_path, *map(wheel, ["kernel", "openai", "mcp"]))
+def test_four_wheels_run_an_agent_with_an_mcp_tool(tmp_path):
+    python = install(tmp_path, *map(wheel, ["kernel", "openai", "supervisor", "mcp"]))
     assert "58213" in ask(python, "-c", AGENT, SERVER, cwd=tmp_path)
 
 
 def test_so_do_the_same_from_a_git_url_through_pip(tmp_path):
     venv.create(tmp_path / "env", with_pip=True, symlinks=True)
     python = tmp_path / "env/bin/python"
-    folders = ["kernel", "plugins/openai", "plugins/mcp"]
+    folders = ["kernel", "plugins/openai", "plugins/supervisor", "plugins/mcp"]
     urls = [f"git+{ROOT.as_uri()}#subdirectory={folder}" for folder in folders]
     run(python, "-m", "pip", "install", "--no-compile", *urls, cwd=tmp_path)
     assert "58213" in ask(python, "-c", AGENT, SERVER, cwd=tmp_path)

@@ -10,6 +10,12 @@ def koog_tools() -> dict[str, str]:
 
 
 @hookimpl
+def koog_interceptors() -> dict[str, str]:
+    """`use = "mcp_instructions"`: the servers' instructions, in the system prompt."""
+    return {"mcp_instructions": "koog_mcp._instructions:create"}
+
+
+@hookimpl
 def koog_protocols() -> dict[str, str]:
     """`koog serve --protocol mcp`."""
     return {"mcp": "koog_mcp._server:create"}

@@ -28,6 +28,7 @@ from koog import (
     get_logger,
 )
 from koog_mcp._content import Json, dump, parse_tool, read_message, read_resource, read_result
+from koog_mcp._elicit import Elicit
 from koog_mcp._errors import Lost, McpError, Unsent
 from koog_mcp._listing import MAX_PAGES, Listings
 from koog_mcp._policy import Names, NeedsApproval, Policy
@@ -69,6 +70,8 @@ class McpClient(ToolSource):
             the later ones.
         optional: Whether a run goes on without these tools, with a warning, when the server
             cannot list them.
+        elicit: Answers the server's questions to the user. It is plain or async, takes a question
+            and the JSON Schema of a form, and returns the form's fields or `None` to decline.
         timeout: Seconds that one request may take.
         connect_timeout: Seconds for starting the server and the handshake.
     """
@@ -92,6 +95,7 @@ class McpClient(ToolSource):
         idempotent: Names = False,
         sequential: Names = False,
         optional: bool = False,
+        elicit: Elicit | None = None,
         timeout: float = 300,
         connect_timeout: float = 60,
     ) -> None:
@@ -106,11 +110,14 @@ class McpClient(ToolSource):
             raise ConfigError('prefix is text, such as "github_".')
         if type(optional) is not bool:
             raise ConfigError(f"optional is true or false, not {optional!r}.")
+        if elicit is not None and not callable(elicit):
+            raise ConfigError("elicit is a function of a question and the schema of its form.")
         self._target = Target(transport, command, env or {}, cwd, url, headers or {}, auth, sse)
         self._policy = Policy(allow, deny, needs_approval, idempotent, sequential)
         self._name = name or self._target.label
         self._prefix = prefix
         self._is_optional = optional
+        self._elicit = elicit
         self._timeout = timeout
         self._connect_timeout = connect_timeout
         self._listings = Listings(self._name)
@@ -266,7 +273,8 @@ class McpClient(ToolSource):
             from koog_mcp._connection import Connection
 
             held[:] = [each for each in held if not each.end()]
-            held.append(Connection(self._target, self._name, self._connect_timeout, self._listings))
+            timeout = self._connect_timeout
+            held.append(Connection(self._target, self._name, timeout, self._listings, self._elicit))
         return held[-1]
 
 

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from koog import ConfigError, PluginHost, ToolSource, get_logger
 from koog_mcp._client import McpClient, McpTool
+from koog_mcp._elicit import Elicit
 from koog_mcp._file import client_options, expand, is_enabled, read_servers
 from koog_mcp._policy import Names, NeedsApproval, Policy
 
@@ -27,6 +28,7 @@ class McpConfig(ToolSource):
         idempotent: Likewise.
         sequential: Likewise.
         optional: The servers that a run can do without when they are down, or `True` for all.
+        elicit: As for `McpClient`, for all the servers.
         timeout: Seconds that one request may take.
         connect_timeout: Seconds for starting a server and the handshake.
     """
@@ -42,6 +44,7 @@ class McpConfig(ToolSource):
         idempotent: Names = False,
         sequential: Names = False,
         optional: bool | Sequence[str] = False,
+        elicit: Elicit | None = None,
         timeout: float = 300,
         connect_timeout: float = 60,
     ) -> None:
@@ -64,6 +67,7 @@ class McpConfig(ToolSource):
                     name=name,
                     prefix=f"{name}_",
                     optional=name in optional,
+                    elicit=elicit,
                     timeout=timeout,
                     connect_timeout=connect_timeout,
                 )

@@ -10,6 +10,7 @@ import re
 import threading
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from importlib.metadata import version
 from typing import Any, TypeVar, cast
 
@@ -24,6 +25,7 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFou
 
 from koog import ConfigError, get_logger
 from koog_mcp._delivery import Delivery, Transport, delivery
+from koog_mcp._elicit import Elicit, answer
 from koog_mcp._errors import Lost, McpError, Unsent
 from koog_mcp._listing import Listings
 from koog_mcp._target import Target
@@ -41,11 +43,15 @@ _UNREADABLE = (
     "Unexpected content type",
     "server answered a request with 202",
 )
+_FORMS_ONLY = types.ElicitationCapability(form=types.FormElicitationCapability())
 _INFO = types.Implementation(name="koog", version=version("koog-mcp"))
 
 
 class Connection:
-    def __init__(self, target: Target, name: str, timeout: float, listings: Listings) -> None:
+    def __init__(
+        self, target: Target, name: str, timeout: float, listings: Listings, elicit: Elicit | None
+    ) -> None:
+        self._answer = partial(answer, elicit) if elicit else None
         self._target = target
         self._listings = listings
         self._name = name
@@ -137,6 +143,8 @@ class Connection:
                     client = Client(
                         await self._transport(stack),
                         client_info=_INFO,
+                        elicitation_callback=self._answer,
+                        elicitation_capabilities=_FORMS_ONLY,
                         middleware=[self._listings.mend_tools],
                         cache=None,  # every run sees the tools as they are now
                         # A result that misses its output schema is still what the call did.

@@ -26,9 +26,12 @@ class Listings:
         self._warned: set[tuple[str, str | None]] = set()
         self.left_out: set[str] = set()
         """The names of the tools that the server has listed, and that could not be used."""
+        self.instructions = ""
+        """What the server had to say to the model, as of its last listing."""
 
     async def read(self, client: Client, capability: str, kind: str, key: str) -> list[Json] | None:
         """Return each item of every page once, or `None` if there are too many pages."""
+        self.instructions = (client.instructions or "").strip()
         is_declared = getattr(client.server_capabilities, capability) is not None
         if not is_declared and kind != "tools":  # some servers have tools without saying so
             return []
