@@ -110,3 +110,12 @@ async def test_a_server_that_exits_says_why(npm, tmp_path):
     async with McpClient(command=npm("server-filesystem", tmp_path / "absent")) as client:
         with pytest.raises(McpError, match=r"(?s)stderr ends:.*absent"):
             await client.tools()
+
+
+async def test_everything_asks_for_a_form(npm):
+    def fill(question, schema):
+        return dict.fromkeys(schema["required"], "Ann")
+
+    async with McpClient(command=npm("server-everything", "stdio"), elicit=fill) as client:
+        (result,) = await results(client, call("trigger-elicitation-request"))
+    assert "Ann" in result.output and not result.is_error

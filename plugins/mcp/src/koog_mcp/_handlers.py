@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-import concurrent.futures
-import inspect
 import json
 import secrets
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
 from functools import partial
 from importlib.metadata import version
 from typing import Any
@@ -20,35 +19,57 @@ from mcp.shared.exceptions import MCPError
 from mcp.shared.message import SessionMessage
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
-from koog import Answer, RunHandle, ToolError, ToolOutput, get_logger
-from koog.errors import UnsupportedError
-from koog.journal import Decision
-from koog.tools import UserRequest
+from koog import AIAgent, ToolError, ToolOutput, get_logger
+from koog_mcp._call import Call, form_of
 from koog_mcp._content import Json, sendable, write_result
 from koog_mcp._request_state import InvalidState
 from koog_mcp._served import InputNeeded, UnknownTool
+from koog_mcp._served_agent import ServedAgent
 from koog_mcp._settings import Owner, Settings
+from koog_supervisor import Draining, TooManyRuns
 
 _Context = ServerRequestContext[Any, Any]
 _Result = types.CallToolResult | types.InputRequiredResult
 
 _VERSION = version("koog-mcp")
 _FLUSH_SECONDS = 0.1
+_DRAINING = "The server is shutting down, so the tool was not run."
+_BUSY = "The server is busy, so the tool was not run. Try again soon."
 
 
 class Handlers:
-    """One server on one event loop."""
+    """One server on one event loop.
+
+    Args:
+        settings: What is served, and how.
+        caller_of: Tells the caller of a request.
+        caller_named: Makes the caller that has an id, for a run that no request began.
+        is_lasting: Whether it stays long enough to wake the agent's runs that wait.
+    """
 
     def __init__(
-        self, settings: Settings, caller_of: Callable[[Any], Any] = lambda _: Owner()
+        self,
+        settings: Settings,
+        caller_of: Callable[[Any], Any] = lambda _: Owner(),
+        caller_named: Callable[[str], Any] = Owner,
+        *,
+        is_lasting: bool = True,
     ) -> None:
-        self._settings, self._caller_of = settings, caller_of
+        self._settings = settings
+        self._caller_of = caller_of
+        self._is_lasting = is_lasting
+        self._served = (
+            ServedAgent(settings.served, settings, caller_named)
+            if isinstance(settings.served, AIAgent)
+            else settings.served
+        )
         self._running: set[asyncio.Task[_Result]] = set()
-        self._stop, self._draining = RunHandle(), asyncio.Event()
+        self._draining = asyncio.Event()
         self.server: Server[Any] = Server(
             settings.name,
             version=_VERSION,
             instructions=settings.instructions,
+            lifespan=self._lifespan,
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
         )
@@ -58,8 +79,24 @@ class Handlers:
 
     async def drain(self) -> None:
         """Refuse new calls, stop runs where they can be resumed, and let tools finish."""
-        self._stop.stop()
         self._draining.set()
+        await asyncio.gather(self._drain_runs(), self._drain_calls())
+
+    @asynccontextmanager
+    async def _lifespan(self, _server: object) -> AsyncIterator[None]:
+        if self._is_lasting and isinstance(self._served, ServedAgent):
+            self._served.supervisor.open()
+        try:
+            yield
+        finally:
+            with anyio.CancelScope(shield=True):
+                await self._drain_runs()
+
+    async def _drain_runs(self) -> None:
+        if isinstance(self._served, ServedAgent):
+            await self._served.supervisor.drain()
+
+    async def _drain_calls(self) -> None:
         if running := {*self._running}:
             try:
                 await asyncio.wait(running, timeout=self._settings.drain_seconds)
@@ -98,7 +135,7 @@ class Handlers:
 
     async def _list_tools(self, context: _Context, params: object) -> types.ListToolsResult:
         try:
-            offers = await self._settings.served.offers()
+            offers = await self._served.offers()
         except Exception as error:
             raise MCPError(types.INTERNAL_ERROR, _logged(error)) from None
         tools = [
@@ -114,9 +151,9 @@ class Handlers:
 
     async def _call_tool(self, context: _Context, params: types.CallToolRequestParams) -> _Result:
         if self._draining.is_set():
-            return _failure("The server is shutting down, so the tool was not run.")
+            return _failure(_DRAINING)
         if len(self._running) >= self._settings.max_calls:
-            return _failure("The server is busy, so the tool was not run. Try again soon.")
+            return _failure(_BUSY)
         # In a task of its own, since anyio would cancel the clean-up of a run again and again.
         task = asyncio.create_task(self._answer(context, params))
         self._running.add(task)
@@ -131,18 +168,18 @@ class Handlers:
 
     async def _answer(self, context: _Context, params: types.CallToolRequestParams) -> _Result:
         settings, caller = self._settings, self._caller_of(context.request)
-        call = _Call(context, params, caller.prefix, self._stop, self._draining)
+        call = Call(context, params, caller.prefix, self._draining)
         call.may_ask = call.may_ask and settings.ask_client
         call.make_deps = partial(settings.deps, caller) if settings.deps else None
         try:
-            value = await settings.served.run(params.name, params.arguments or {}, call)
+            value = await self._served.run(params.name, params.arguments or {}, call)
             output = ToolOutput.of(value)
             is_object = not isinstance(value, str | list | tuple | ToolOutput)
             is_object = is_object and output.text.startswith("{")
             structured = json.loads(sendable(output.text)) if is_object else None
             return types.CallToolResult.model_validate(write_result(output, structured))
         except InputNeeded as needed:
-            forms = {key: _form(each) for key, each in needed.questions.items()}
+            forms = {key: form_of(each) for key, each in needed.questions.items()}
             return types.InputRequiredResult(
                 input_requests={key: types.ElicitRequest(params=f) for key, f in forms.items()},
                 request_state=needed.state,
@@ -156,120 +193,16 @@ class Handlers:
                 "Make the call again without it."
             )
             raise MCPError(types.INVALID_PARAMS, text) from None
+        except Draining:
+            return _failure(_DRAINING)
+        except TooManyRuns:
+            return _failure(_BUSY)
         except ToolError as error:
             return _failure(str(error))
         except Exception as error:
             return _failure(_logged(error))
         finally:
             await call.flush()
-
-
-class _Call:
-    def __init__(
-        self,
-        context: _Context,
-        params: types.CallToolRequestParams,
-        prefix: str,
-        stop: RunHandle,
-        draining: asyncio.Event,
-    ) -> None:
-        self.prefix = prefix
-        self.stop = stop
-        self.state = params.request_state
-        self.session_id, self.idempotency_key = f"{prefix}mcp", secrets.token_hex(16)
-        self.deps: Any = None
-        self.make_deps: Callable[[Mapping[str, Any]], Any] | None = None
-        able = context.session.client_capabilities
-        forms = able.elicitation if able else None
-        self.may_ask = forms is not None and (forms.form is not None or forms.url is None)
-        self._context, self._draining = context, draining
-        # Answers count only beside the state that went out with their questions.
-        self._answers = {} if self.state is None else dict(params.input_responses or {})
-        self._loop = asyncio.get_running_loop()
-        self._reports: set[concurrent.futures.Future[None]] = set()
-
-    async def prepare(self, metadata: Mapping[str, Any]) -> None:
-        if self.make_deps:
-            made = await asyncio.to_thread(self.make_deps, metadata)
-            self.deps = await made if inspect.isawaitable(made) else made
-
-    def emit(self, label: str, data: Any = None, *, source: str | None = None) -> None:
-        if label == "progress" and isinstance(data, Mapping) and "progress" in data:
-            total, message = data.get("total"), data.get("message")
-            report = self._context.session.report_progress(
-                float(data["progress"]), total and float(total), message and sendable(str(message))
-            )
-            sending = asyncio.run_coroutine_threadsafe(report, self._loop)
-            self._reports.add(sending)
-            sending.add_done_callback(self._reports.discard)
-
-    async def step(self, name: str, function: Callable[[], Any], *, returns: Any = None) -> Any:
-        """A tool that is served alone has no journal, so a step only runs."""
-        value = await asyncio.to_thread(function)
-        return await value if inspect.isawaitable(value) else value
-
-    async def sleep(self, duration: object) -> None:
-        await self.wait_for("")
-
-    async def wait_for(self, signal: str, *, timeout: object = None) -> Any:
-        raise UnsupportedError("A tool that waits needs a run. Serve its agent, and not the tool.")
-
-    def keep_for_undo(self, value: Any) -> None:
-        """Nothing can be rewound here."""
-
-    @property
-    def kept(self) -> Any:
-        return None
-
-    async def flush(self) -> None:
-        await asyncio.gather(*map(asyncio.wrap_future, [*self._reports]), return_exceptions=True)
-
-    async def ask(
-        self, questions: Mapping[str, UserRequest], issue_state: Callable[[], Awaitable[str]]
-    ) -> dict[str, Decision]:
-        if not self.may_ask:
-            return {}
-        if self._context.protocol_version in HANDSHAKE_PROTOCOL_VERSIONS:
-            answers = {key: await self._elicit(each) for key, each in questions.items()}
-        else:
-            answers = {key: self._answers.pop(key) for key in questions if key in self._answers}
-            if not answers:
-                raise InputNeeded(questions, await issue_state())
-        decided = {key: _decision(questions[key], answer) for key, answer in answers.items()}
-        return {key: decision for key, decision in decided.items() if decision is not None}
-
-    async def _elicit(self, question: UserRequest) -> Any:
-        form, context = _form(question), self._context
-        asking = asyncio.create_task(
-            context.session.elicit_form(form.message, form.requested_schema, context.request_id)
-        )
-        ending = asyncio.create_task(self._draining.wait())
-        try:
-            await asyncio.wait([asking, ending], return_when=asyncio.FIRST_COMPLETED)
-            return asking.result() if asking.done() else None
-        except MCPError:
-            return None
-        finally:
-            asking.cancel()
-            ending.cancel()
-
-
-def _form(question: UserRequest) -> types.ElicitRequestFormParams:
-    key, kind = ("approve", "boolean") if question.kind == "approval" else ("answer", "string")
-    field = {"type": kind, "title": key.title()}
-    schema = {"type": "object", "properties": {key: field}, "required": [key]}
-    return types.ElicitRequestFormParams(message=sendable(question.prompt), requested_schema=schema)
-
-
-def _decision(question: UserRequest, answer: object) -> Decision | None:
-    if not isinstance(answer, types.ElicitResult) or answer.action == "cancel":
-        return None
-    if answer.action == "decline":
-        return False
-    filled = answer.content or {}
-    if question.kind == "approval":
-        return approve if isinstance(approve := filled.get("approve"), bool) else None
-    return Answer(filled["answer"]) if "answer" in filled else None
 
 
 def _failure(text: str) -> types.CallToolResult:

@@ -28,6 +28,7 @@ class HttpApp:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             await receive()
+            await self._live.get()  # runs may be due before any request comes
             await send({"type": "lifespan.startup.complete"})
             await receive()
             await self.aclose()
@@ -65,7 +66,7 @@ class HttpApp:
 
 class _Live:
     def __init__(self, settings: Settings) -> None:
-        self._handlers = Handlers(settings, Caller.of)
+        self._handlers = Handlers(settings, Caller.of, Caller)
         self._manager = StreamableHTTPSessionManager(
             self._handlers.server,
             max_request_body_size=sys.maxsize,  # the guard has the limit

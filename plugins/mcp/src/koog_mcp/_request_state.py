@@ -10,7 +10,9 @@ from __future__ import annotations
 
 import hashlib
 import json
+import math
 import secrets
+import time
 from collections import OrderedDict
 from collections.abc import Mapping
 from typing import Any
@@ -23,7 +25,7 @@ MAX_OPEN_QUESTIONS = 100_000
 
 
 class InvalidState(KoogError):
-    """A state that is made up, used, or another call's."""
+    """A state that is made up, used, too late, or another call's."""
 
 
 def call_digest(prefix: str, name: str, arguments: Mapping[str, Any]) -> str:
@@ -35,17 +37,18 @@ class ToolStates:
     """A served tool has no journal, so this process remembers which questions are open."""
 
     def __init__(self) -> None:
-        self._open: OrderedDict[str, bool] = OrderedDict()
+        self._open: OrderedDict[str, float] = OrderedDict()
+        """The deadline of each."""
 
-    def issue(self, call: str) -> str:
+    def issue(self, call: str, seconds: float | None) -> str:
         state = secrets.token_hex(16)
-        self._open[_digest(state, call)] = True
+        self._open[_digest(state, call)] = math.inf if seconds is None else time.time() + seconds
         if len(self._open) > MAX_OPEN_QUESTIONS:
             self._open.popitem(last=False)
         return state
 
     def redeem(self, state: str, call: str) -> None:
-        if not self._open.pop(_digest(state, call), False):
+        if self._open.pop(_digest(state, call), 0) < time.time():
             raise InvalidState
 
 

@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias, Unpack
 
 from koog import AIAgent, ConfigError, PluginHost, Tool, ToolSource
 from koog.plugins import Bounds, checked
-from koog_mcp._served import ServedAgent, ServedTools
+from koog_mcp._served import ServedTools
+from koog_mcp._served_agent import tool_name
 from koog_mcp._settings import MakeDeps, Settings
 
 if TYPE_CHECKING:
@@ -29,7 +30,8 @@ class McpServer:
     """Serves tools, or an agent as one tool.
 
     Arguments are checked before a tool runs. A call that needs approval is put to the client's
-    user through MCP's elicitation, and does not run without a yes.
+    user through MCP's elicitation, and does not run without a yes. One that names an `approver`
+    is never put to them.
 
     Args:
         served: An agent; or a registry, or any other collection of tools, functions and sources.
@@ -41,6 +43,8 @@ class McpServer:
             approval is refused, and an agent stays paused until you resume it.
         max_calls: The most calls at one time. More are refused.
         drain_seconds: Seconds that running calls are given at shutdown.
+        auto_resume: Whether the next server finishes a call's run that a shutdown or a crash cut
+            off. If not, that run waits for its client to call again.
     """
 
     def __init__(
@@ -53,10 +57,12 @@ class McpServer:
         ask_client: bool = True,
         max_calls: Annotated[int, Bounds(ge=1)] = 1000,
         drain_seconds: _Seconds = 25,
+        auto_resume: bool = False,
     ) -> None:
-        offer = ServedAgent(served) if isinstance(served, AIAgent) else ServedTools(served)
+        offer = served if isinstance(served, AIAgent) else ServedTools(served)
+        name = name or (tool_name(offer) if isinstance(offer, AIAgent) else offer.name)
         self._settings = Settings(
-            offer, name or offer.name, instructions, deps, ask_client, max_calls, drain_seconds
+            offer, name, instructions, deps, ask_client, max_calls, drain_seconds, auto_resume
         )
         self._app: HttpApp | None = None
 
@@ -90,7 +96,7 @@ class McpServer:
     async def handle(self, request: Mapping[str, Any]) -> dict[str, Any] | None:
         """Answer one JSON-RPC request without a transport. A notification has no answer."""
         await asyncio.to_thread(importlib.import_module, "koog_mcp._handlers")
-        return await self._handlers().handle(request)
+        return await self._handlers(is_lasting=False).handle(request)
 
     async def aclose(self) -> None:
         """Drain a mounted application's calls. What is served stays open."""
@@ -103,10 +109,10 @@ class McpServer:
     def _in_process(self) -> object:
         return self._handlers().server
 
-    def _handlers(self) -> Handlers:
+    def _handlers(self, *, is_lasting: bool = True) -> Handlers:
         from koog_mcp._handlers import Handlers
 
-        return Handlers(self._settings)
+        return Handlers(self._settings, is_lasting=is_lasting)
 
     def _http(self) -> HttpApp:
         try:
@@ -136,6 +142,7 @@ def create(
     max_body: int = 32 * 2**20,
     max_values: int = 250_000,
     drain_seconds: _Seconds = 25,
+    auto_resume: bool = False,
 ) -> object:
     """Make the server for `koog serve`. A function may be named as `"module:attribute"`."""
     if isinstance(authenticate, str):
@@ -146,6 +153,7 @@ def create(
         ask_client=ask_client,
         max_calls=max_calls,
         drain_seconds=drain_seconds,
+        auto_resume=auto_resume,
     )
     guard: dict[str, Any] = {"token": token, "authenticate": authenticate}
     guard |= {"max_body": max_body, "max_values": max_values}

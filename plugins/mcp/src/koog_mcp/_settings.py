@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
+from urllib.parse import quote
 
 import attrs
 
-from koog_mcp._served import ServedAgent, ServedTools
+from koog import AIAgent
+from koog_mcp._served import ServedTools
 
 MakeDeps: TypeAlias = Callable[[Any, Mapping[str, Any]], Any]
 
@@ -15,15 +17,19 @@ class Owner:
     """The one caller on stdio. It has the shape of `koog_server.Caller`."""
 
     id: str = ""
-    prefix: str = ""
+
+    @property
+    def prefix(self) -> str:
+        return f"{quote(self.id, safe='@', errors='surrogatepass')}/" if self.id else ""
 
 
 @attrs.frozen
 class Settings:
-    served: ServedAgent | ServedTools
+    served: AIAgent | ServedTools
     name: str
     instructions: str | None
     deps: MakeDeps | None
     ask_client: bool
     max_calls: int
     drain_seconds: float
+    auto_resume: bool
