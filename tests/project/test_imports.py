@@ -11,6 +11,7 @@ import pytest
 
 PLUGINS = sorted(Path(__file__).parents[2].glob("plugins/*/"))
 BUILT_ON = {
+    "mcp": "koog-supervisor",
     **dict.fromkeys(["deepseek", "mistral", "openrouter", "alibaba", "local"], "koog-openai"),
     "bedrock": "koog-anthropic koog-openai",
     "vertex": "koog-anthropic koog-google",
