@@ -3,9 +3,10 @@ import json
 
 import pytest
 
-from koog import AIAgent
+from koog import AIAgent, Message, Usage, tool
+from koog_chat import AskUser
 from koog_server import AgentEndpoint
-from koog_testing import MockClient
+from koog_testing import MockClient, call
 from support.serving import Shop, client, eventually, listening
 
 PATH = "/v1/chat/completions"
@@ -133,3 +134,109 @@ async def test_hanging_up_cancels_the_run(stream):
         await eventually(lambda: shop.ran)
         asking.cancel()
         await eventually(lambda: "TurnFailed" in ends)
+
+
+def content(response, stream):
+    return streamed(response) if stream else response.json()["choices"][0]["message"]["content"]
+
+
+TITLE = "### Task:\nName this chat.\n<chat_history>\nUSER: pay\n</chat_history>"
+WITH_SOURCES = "### Task:\nAnswer from these.\n<context>a</context>\n<user_query>pay</user_query>"
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "has_tools"),
+    [
+        ("pay", {"tool_choice": "none"}, False),
+        (TITLE, {}, False),
+        (WITH_SOURCES, {}, True),
+        ("pay", {"tool_choice": "auto"}, True),
+    ],
+)
+async def test_a_request_that_wants_no_tools_runs_none(text, options, has_tools):
+    paid = []
+
+    @tool
+    async def pay() -> str:
+        paid.append(1)
+        return "Paid."
+
+    model = MockClient([call("pay"), "Done."])  # it calls the tool, offered or not
+    answer = await ask(AIAgent(model, model="mock:m", tools=[pay]), user(text), **options)
+    assert content(answer, False) == "Done."
+    assert (bool(model.requests[0].tools), bool(paid)) == (has_tools, has_tools)
+
+
+@pytest.mark.parametrize("stream", [False, True])
+async def test_a_truncated_answer_ends_with_length(stream):
+    cut = Message("assistant", ["Once upon a"], finish_reason="length", usage=Usage(5, 3))
+    agent = AIAgent(MockClient([cut]), model="mock:m")
+    answer = await ask(agent, user("hi"), stream=stream)
+    assert content(answer, stream) == "Once upon a"
+    assert '"finish_reason": "length"' in answer.text
+    assert stream or answer.json()["usage"]["total_tokens"] == 8
+
+
+async def test_the_model_is_found_by_its_id():
+    async with AgentEndpoint(Shop().agent.replace(name="acme/shop")) as app:
+        [listed] = (await client(app).get("/v1/models")).json()["data"]
+        assert (await client(app).get("/v1/models/acme/shop")).json() == listed
+        assert (await client(app).get("/v1/models/other")).status_code == 404
+
+
+async def test_the_409_of_a_pause_has_the_question():
+    answer = await ask(Shop().agent, user("refund"))
+    assert answer.status_code == 409
+    assert answer.json()["error"]["message"].startswith("Run refund with")
+
+
+async def converse(http, history, text, stream=False):
+    messages = [*history, user(text)]
+    said = content(await http.post(PATH, json={"messages": messages, "stream": stream}), stream)
+    return [*messages, {"role": "assistant", "content": said}]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize(
+    ("reply", "answer", "ran"),
+    [
+        (" Yes. ", "It was ok.", ["refund"]),
+        ("no", "It was denied.", []),
+        ("yes, but half", "You said yes, but half", []),
+    ],
+)
+async def test_a_pause_can_be_a_question(stream, reply, answer, ran):
+    shop = Shop()
+    async with AgentEndpoint(shop.agent, token={"ann": "a", "bo": "b"}, chat_questions=True) as app:
+        asked = await converse(client(app, "a"), [], "refund", stream)
+        assert "Run refund with" in asked[-1]["content"]
+        stolen = await client(app, "b").post(PATH, json={"messages": [*asked, user("yes")]})
+        assert stolen.status_code == 404
+        for _ in range(2):  # as "regenerate" does
+            assert (await converse(client(app, "a"), asked, reply, stream))[-1]["content"] == answer
+    assert shop.ran == ran
+    assert not any("[//]" in message.text for message in shop.model.requests[-1].messages)
+
+
+@pytest.mark.parametrize("stream", [False, True])
+async def test_a_repeated_yes_does_not_approve_the_next_call(stream):
+    shop = Shop()
+    model = MockClient([call("refund"), call("refund"), "Done."])
+    agent = AIAgent(model, model="mock:m", tools=shop.agent.tools)
+    async with AgentEndpoint(agent, chat_questions=True) as app:
+        asked = await converse(client(app), [], "Refund both.")
+        asked_again = await converse(client(app), asked, "yes")
+        assert await converse(client(app), asked, "yes", stream) == asked_again
+        assert shop.ran == ["refund"]
+        assert (await converse(client(app), asked_again, "yes"))[-1]["content"] == "Done."
+
+
+async def test_an_open_question_takes_any_text():
+    model = MockClient([call("ask_user", question="Which order?"), "Thanks."])
+    async with AgentEndpoint(
+        AIAgent(model, model="mock:m", tools=[AskUser()]), chat_questions=True
+    ) as app:
+        asked = await converse(client(app), [], "Help.")
+        assert asked[-1]["content"].startswith("Which order?\n")
+        await converse(client(app), asked, "17")
+    assert model.requests[-1].messages[-1].tool_results[0].output == "17"

@@ -294,7 +294,7 @@ async def test_answers_fit_the_openapi_description(ann):
         if method not in ("parameters", "delete")
     ]
     for method, path, body in [*asked, ("post", "/", {"message": "hi"})]:
-        answer = await ann.request(method, path.format(session="s"), json=body)
+        answer = await ann.request(method, path.format(session="s", model="shop"), json=body)
         assert answer.status_code not in (404, 405, 500)
         responses = paths[path][method]["responses"]
         content = responses.get(str(answer.status_code), responses["default"])["content"]

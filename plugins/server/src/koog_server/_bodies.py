@@ -42,18 +42,40 @@ _EDIT = record({"arguments": {"type": "object", "description": "Approve, with th
 _DECISION = {"anyOf": [{"type": "boolean"}, record({"deny": TEXT}), _ANSWER, _EDIT]}
 _DECISIONS = {"type": "object", "additionalProperties": _DECISION, "description": "By call id."}
 
+_REQUEST_ID = _maybe("string", "Repeating it does nothing twice.", minLength=1, maxLength=MAX_ID)
+_WHEN_BUSY = {
+    "enum": ["reject", "queue", "steer", "interrupt", None],
+    "description": "If a run is in progress: get 409, wait for it, stop it, or cancel it.",
+}
+_WHOSE = {"caller": TEXT | {"description": "Whose session it is."}, "session": TEXT}
+
 MESSAGE = record(
     {"message": TEXT},
     attachments=_ATTACHMENTS,
     session=_maybe("string", "The conversation to continue or begin."),
-    request_id=_maybe("string", "Repeating it joins that run.", minLength=1, maxLength=MAX_ID),
-    discard_pending=_maybe("boolean", "Take the message although calls wait for decisions."),
+    request_id=_REQUEST_ID,
+    when_busy=_WHEN_BUSY,
+    discard_pending=_maybe("boolean", "Take the message although the run is paused."),
     **_DELIVERY,
 )
 RESUME = record({}, decisions=_DECISIONS, **_DELIVERY)
+DECIDE = record({**_WHOSE, "decisions": _DECISIONS})
+LEAVE = record(
+    {"message": TEXT},
+    attachments=_ATTACHMENTS,
+    request_id=_REQUEST_ID,
+    at=_maybe(
+        "number", "Not before this time, in seconds since the epoch.", minimum=0, maximum=1e10
+    ),
+)
+SIGNAL = record({"name": TEXT}, value={}, request_id=_REQUEST_ID)
+SIGNAL_TO = record({**_WHOSE, "name": TEXT}, value={}, request_id=_REQUEST_ID)
 _TITLE = _maybe("string", "What lists show for the session.")
 UPDATE = record({"metadata": {"type": "object", "properties": {"title": _TITLE}}})
-REWIND = record({"before": TEXT | {"description": "The id of a message of the history."}})
+REWIND = record(
+    {"before": TEXT | {"description": "The id of a message of the history."}},
+    undo=_maybe("boolean", "Undo the dropped calls, if the server allows that."),
+)
 PRUNE = record({"older_than_days": {"type": "number", "minimum": 0}})
 
 

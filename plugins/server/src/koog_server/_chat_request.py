@@ -115,3 +115,9 @@ def _inline(url: str, name: str | None = None) -> Attachment:
     if not (match := _DATA_URL.match(url)):
         raise bad_request("Send images and files as base64 data: URLs. No other URL is fetched.")
     return attachment(match[1], url[match.end() :], name)
+
+
+def forbids_tools(body: Mapping[str, Any], last: Message) -> bool:
+    """Open WebUI asks the chat's own model for titles and tags, and only the prompt shows that."""
+    is_chore = last.text.startswith("### Task:") and "<chat_history>" in last.text
+    return is_chore or body.get("tool_choice") == "none"

@@ -5,20 +5,18 @@ from __future__ import annotations
 import json
 from collections.abc import Collection, Iterable
 from datetime import timedelta
-from typing import Any
 
 from starlette.requests import Request
 from starlette.responses import Response
 
 import koog.errors as errors
 from koog import Message, SessionStatus
-from koog.journal import SessionPage
 from koog_server import _removal as removal
 from koog_server import _views as views
 from koog_server._bodies import PRUNE, REWIND, UPDATE, read_json
 from koog_server._caller import Caller, owns
-from koog_server._query import address, read_choice, read_number, read_where
-from koog_server._refusal import Refusal, bad_request
+from koog_server._query import address, page_of, read_choice, read_number, read_where
+from koog_server._refusal import Refusal, bad_request, forbidden, require_index
 from koog_server._responses import Json
 from koog_server._runner import Runner
 
@@ -26,16 +24,19 @@ ORDERS = ["created", "updated"]
 STATUSES = [status.value for status in SessionStatus]
 MAX_UPDATE_BYTES = 16_384
 MAX_REQUESTS = 100
-_NO_INDEX = "The server's store has no index of its sessions, which this request needs."
 
 
 class Conversations:
-    def __init__(self, runner: Runner, *, keys: Collection[str], show_prompts: bool) -> None:
+    def __init__(
+        self, runner: Runner, *, keys: Collection[str], show_prompts: bool, may_undo: bool
+    ) -> None:
         self._runner = runner
         self._sessions = runner.agent.sessions
         self._keys = keys
         """The metadata that callers may see, set and filter by."""
         self._show_prompts = show_prompts
+        self._may_undo = may_undo
+        self._visibility = runner.visibility
 
     async def index(self, request: Request) -> Response:
         caller = Caller.of(request)
@@ -45,23 +46,36 @@ class Conversations:
         where = read_where(request)
         self._check_keys(where)  # a filter on a hidden key would give its value away
         if order != "created" or status or where:
-            self._require_index()
+            require_index(self._runner.agent)
 
         filters = {"prefix": caller.prefix, "order": order, "status": status, "where": where}
         cursor = request.query_params.get("cursor") or None
         found: list[views.View] = []
         while len(found) < limit:
-            page = await self._page(limit=limit - len(found), cursor=cursor, **filters)
+            page = await page_of(self._sessions, limit=limit - len(found), cursor=cursor, **filters)
             own = [each for each in page.sessions if owns(caller, each.id)]
-            found += [views.show_info(each, caller, self._keys) for each in own]
+            found += [views.show_info(each, caller, self._keys, self._visibility) for each in own]
             cursor = page.cursor
             if cursor is None:
                 break
         return Json({"sessions": found, "cursor": cursor})
 
+    async def read(self, request: Request) -> Response:
+        caller, session = address(request)
+        found = await self._sessions.get(caller.session(session))
+        info = await self._sessions.info(found.id)
+        return Json(views.show_session(found, info, caller, self._visibility))
+
+    async def cancel(self, request: Request) -> Response:
+        with_messages = read_choice(request, "messages", ["true", "false"]) != "false"
+        if not with_messages:
+            require_index(self._runner.agent)
+        await self._runner.cancel(*address(request))
+        return await (self.read if with_messages else self.info)(request)
+
     async def info(self, request: Request) -> Response:
         info = await self._sessions.info(self._stored_id(request))
-        return Json(views.show_info(info, Caller.of(request), self._keys))
+        return Json(views.show_info(info, Caller.of(request), self._keys, self._visibility))
 
     async def update(self, request: Request) -> Response:
         stored = self._stored_id(request)
@@ -84,17 +98,17 @@ class Conversations:
         # Results are put in the order of their calls, so the first need not be the oldest.
         oldest = min(messages, key=lambda message: message.time or 0, default=None)
         cursor = oldest.id if oldest and len(messages) == limit else None
-        return Json({"messages": views.show_messages(messages), "before": cursor})
+        return Json({"messages": views.show_messages(messages, self._visibility), "before": cursor})
 
     async def rewind(self, request: Request) -> Response:
         stored = self._stored_id(request)
-        before = read_json(await request.body(), REWIND)["before"]
-        await self._history(stored, 1, before)  # an unknown id gets 404
-        # A run that a killed server still owes holds no claim, and is taken up here.
-        if await self._runner.join(*address(request)):
-            raise errors.SessionBusy()
+        body = read_json(await request.body(), REWIND)
+        await self._history(stored, 1, body["before"])  # an unknown id gets 404
+        undo = bool(body.get("undo"))
+        if undo and not self._may_undo:
+            raise forbidden("Callers may not undo calls. The option is caller_undo.")
         try:
-            lasting = await self._runner.agent.rewind(stored, before=before)
+            lasting = await self._runner.rewind(*address(request), body["before"], undo=undo)
         except (errors.SessionBusy, errors.SessionNotFound):
             raise
         except errors.SessionError as error:
@@ -103,7 +117,7 @@ class Conversations:
                 "conversation moved to a new thread. Choose an input or a reply."
             )
             raise Refusal(409, "not_rewindable", text) from error
-        return Json({"not_undone": [views.show_call(call) for call in lasting]})
+        return Json({"not_undone": [views.show_not_undone(call) for call in lasting]})
 
     async def requests(self, request: Request) -> Response:
         stored = self._stored_id(request)
@@ -111,7 +125,9 @@ class Conversations:
         before = read_number(request, "before", 2**31, 2**31)
         numbered = list(enumerate(await self._sessions.requests(stored), 1))
         page = numbered[: before - 1][-limit:]
-        shown = [views.show_request(*each, whole=self._show_prompts) for each in page]
+        shown = [
+            views.show_request(*each, self._visibility, whole=self._show_prompts) for each in page
+        ]
         first = page[0][0] if page else 1
         return Json({"requests": shown, "before": first if first > 1 else None})
 
@@ -121,7 +137,7 @@ class Conversations:
         return Response(status_code=204)
 
     async def prune(self, request: Request) -> Response:
-        self._require_index()
+        require_index(self._runner.agent)
         caller = Caller.of(request)
         days = read_json(await request.body(), PRUNE)["older_than_days"]
         if not 0 <= days <= 1_000_000:  # which NaN fails too
@@ -129,14 +145,6 @@ class Conversations:
         erased = await removal.prune(self._sessions, caller, timedelta(days=days))
         own = [id.removeprefix(caller.prefix) for id in erased if owns(caller, id)]
         return Json({"erased": own})
-
-    async def _page(self, **query: Any) -> SessionPage:
-        try:
-            return await self._sessions.list(**query)
-        except errors.StoreError as error:
-            del query["cursor"]
-            await self._sessions.list(**query)  # this raises if the store is at fault
-            raise bad_request("cursor must be that of an earlier page.") from error
 
     async def _history(self, stored: str, limit: int, before: str | None) -> list[Message]:
         try:
@@ -148,17 +156,11 @@ class Conversations:
             raise Refusal(404, "not_found", text) from error
 
     def _stored_id(self, request: Request) -> str:
-        self._require_index()
+        require_index(self._runner.agent)
         caller, session = address(request)
         return caller.session(session)
-
-    def _require_index(self) -> None:
-        try:
-            self._sessions.store.session_index()
-        except errors.UnsupportedError as error:
-            raise Refusal(501, "unsupported", _NO_INDEX) from error
 
     def _check_keys(self, keys: Iterable[str]) -> None:
         if any(key not in self._keys for key in keys):
             allowed = ", ".join(sorted(self._keys)) or "none"
-            raise Refusal(403, "forbidden", f"The metadata that callers may use is: {allowed}.")
+            raise forbidden(f"The metadata that callers may use is: {allowed}.")

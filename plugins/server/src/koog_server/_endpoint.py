@@ -14,11 +14,13 @@ from starlette.routing import Route
 
 from koog import AIAgent, PluginHost
 from koog.plugins import checked
+from koog_server._approvals import Approvals
 from koog_server._bodies import MESSAGE, read_json
-from koog_server._caller import Caller
+from koog_server._caller import Caller, as_set
 from koog_server._chat import Chat
 from koog_server._conversations import Conversations
-from koog_server._guard import MAX_BODY, Authenticate, Count, Depth, GuardOptions, Names
+from koog_server._guard import MAX_BODY, Authenticate, Count, Depth, GuardOptions, Names, Roles
+from koog_server._inbox import Inbox
 from koog_server._listen import Address, Listener, Port
 from koog_server._openapi import describe
 from koog_server._refusal import Refusal
@@ -27,6 +29,7 @@ from koog_server._routes import Routes
 from koog_server._runner import MakeDeps, Runner, Seconds
 from koog_server._service import Service
 from koog_server._shape import MAX_DEPTH, MAX_VALUES, ShapeCheck
+from koog_server._visibility import Shown
 
 _OWNER = Caller()
 
@@ -51,6 +54,13 @@ class AgentEndpoint(Service):
         caller_metadata: The keys of a session's metadata that its caller may see, set and filter
             by. Leave out any that `deps` trusts.
         show_prompts: Whether a session's requests are served whole, with the system prompt.
+        show_arguments: The tools whose arguments callers see: `True`, `False`, or their names.
+        show_results: The same for their results.
+        caller_edits: Whether callers may change the arguments of their own calls as they approve.
+        caller_undo: Whether a caller's rewind may undo the calls that it drops.
+        caller_signals: The names of the signals that callers may send to their own sessions.
+        signal_roles: Signals' names, each mapped to the role that may send it to others' sessions.
+        chat_questions: Whether OpenAI's chat API puts a pause as a reply, which "yes" approves.
         **guard: Who may call, as in `Guard`. The default is this machine only.
     """
 
@@ -63,19 +73,37 @@ class AgentEndpoint(Service):
         drain_seconds: Seconds = 25,
         caller_metadata: str | Collection[str] = ("title",),
         show_prompts: bool = False,
+        show_arguments: Shown = True,
+        show_results: Shown = True,
+        caller_edits: bool = False,
+        caller_undo: bool = False,
+        caller_signals: str | Collection[str] = (),
+        signal_roles: Mapping[str, str] | None = None,
+        chat_questions: bool = False,
         **guard: Unpack[GuardOptions],
     ) -> None:
-        runner = Runner(agent, "http", deps=deps, max_runs=max_runs, drain_seconds=drain_seconds)
-        self._runner, self._has_token = runner, guard.get("token") is not None
+        self._runner = runner = Runner(
+            agent,
+            "http",
+            deps=deps,
+            max_runs=max_runs,
+            drain_seconds=drain_seconds,
+            show_arguments=show_arguments,
+            show_results=show_results,
+            caller_edits=caller_edits,
+        )
+        self._has_token = guard.get("token") is not None
         self._routes = routes = Routes(runner)
-        chat = Chat(runner)
-        keys = {caller_metadata} if isinstance(caller_metadata, str) else set(caller_metadata)
-        stored = Conversations(runner, keys=keys, show_prompts=show_prompts)
+        chat = Chat(runner, asks=chat_questions)
+        keys = as_set(caller_metadata)
+        stored = Conversations(runner, keys=keys, show_prompts=show_prompts, may_undo=caller_undo)
+        inbox = Inbox(agent, caller_signals=as_set(caller_signals), signal_roles=signal_roles or {})
+        approvals = Approvals(runner)
         table = [
             Route("/", routes.send, methods=["POST"]),
             Route("/sessions", stored.index),
             Route("/sessions/prune", stored.prune, methods=["POST"]),
-            Route("/sessions/{session}", routes.read),
+            Route("/sessions/{session}", stored.read),
             Route("/sessions/{session}", stored.update, methods=["PATCH"]),
             Route("/sessions/{session}", stored.delete, methods=["DELETE"]),
             Route("/sessions/{session}/info", stored.info),
@@ -84,9 +112,17 @@ class AgentEndpoint(Service):
             Route("/sessions/{session}/rewind", stored.rewind, methods=["POST"]),
             Route("/sessions/{session}/events", routes.events),
             Route("/sessions/{session}/resume", routes.resume, methods=["POST"]),
-            Route("/sessions/{session}/cancel", routes.cancel, methods=["POST"]),
+            Route("/sessions/{session}/cancel", stored.cancel, methods=["POST"]),
+            Route("/sessions/{session}/inbox", inbox.index),
+            Route("/sessions/{session}/inbox", inbox.send, methods=["POST"]),
+            Route("/sessions/{session}/inbox/{item:path}", inbox.withdraw, methods=["DELETE"]),
+            Route("/sessions/{session}/signals", inbox.signal_own, methods=["POST"]),
+            Route("/signals", inbox.signal_other, methods=["POST"]),
+            Route("/approvals", approvals.index),
+            Route("/approvals", approvals.decide, methods=["POST"]),
             Route("/v1/chat/completions", chat.complete, methods=["POST"]),
             Route("/v1/models", chat.models),
+            Route("/v1/models/{model:path}", chat.model),
             Route("/health", routes.health),
             Route("/openapi.json", self._describe),
         ]
@@ -148,6 +184,14 @@ def create(
     drain_seconds: Seconds = 25,
     caller_metadata: str | Collection[str] = ("title",),
     show_prompts: bool = False,
+    roles: Roles | None = None,
+    show_arguments: Shown = True,
+    show_results: Shown = True,
+    caller_edits: bool = False,
+    caller_undo: bool = False,
+    caller_signals: str | Collection[str] = (),
+    signal_roles: Mapping[str, str] | None = None,
+    chat_questions: bool = False,
 ) -> Listener:
     """Make the server for `koog serve`. A function may be named as `"module:attribute"`."""
     make = host.resolve("protocols", deps) if isinstance(deps, str) else deps
@@ -160,7 +204,15 @@ def create(
         drain_seconds=drain_seconds,
         caller_metadata=caller_metadata,
         show_prompts=show_prompts,
+        show_arguments=show_arguments,
+        show_results=show_results,
+        caller_edits=caller_edits,
+        caller_undo=caller_undo,
+        caller_signals=caller_signals,
+        signal_roles=signal_roles,
+        chat_questions=chat_questions,
         token=token,
+        roles=roles,
         authenticate=authenticate,
         allowed_hosts=allowed_hosts,
         allowed_origins=allowed_origins,

@@ -7,7 +7,19 @@ from importlib.metadata import version
 from typing import Any
 
 from koog import AIAgent
-from koog_server._bodies import MESSAGE, PRUNE, RESUME, REWIND, TEXT, UPDATE, record
+from koog_server._bodies import (
+    DECIDE,
+    LEAVE,
+    MESSAGE,
+    PRUNE,
+    RESUME,
+    REWIND,
+    SIGNAL,
+    SIGNAL_TO,
+    TEXT,
+    UPDATE,
+    record,
+)
 from koog_server._chat_request import CHAT
 from koog_server._conversations import MAX_REQUESTS, ORDERS, STATUSES
 from koog_server._query import MAX_PAGE
@@ -33,14 +45,11 @@ def _parameter(name: str, place: str, schema: Mapping[str, Any] = TEXT) -> dict[
     return {"name": name, "in": place, "required": place == "path", "schema": schema}
 
 
-_PENDING = _array(
-    record(
-        {"id": TEXT, "tool": TEXT, "arguments": _OBJECT, "kind": TEXT, "prompt": TEXT},
-        approver=TEXT,
-        deadline={"type": ["number", "null"]},
-        background={"type": "boolean"},
-    )
-)
+_ASKED = {"id": TEXT, "tool": TEXT, "arguments": _OBJECT, "kind": TEXT, "prompt": TEXT}
+_TERMS = {"approver": TEXT, "deadline": _TIME, "background": {"type": "boolean"}}
+_PENDING = _array(record(_ASKED, **_TERMS))
+_WAITS = {"wake_at": _TIME, "signals": _array(TEXT)}
+_BACKGROUND = _array(TEXT | {"description": "The id of a call whose outcome has not come back."})
 _USAGE = {"type": "object", "additionalProperties": {"type": "integer"}}
 _MAYBE_TIME = _TIME | {"type": ["number", "null"]}
 _MESSAGES = _array(
@@ -55,7 +64,9 @@ _SESSION = record(
         "pending": _PENDING,
         "usage": _USAGE,
         "messages": _MESSAGES,
-    }
+    },
+    background=_BACKGROUND,
+    **_WAITS,
 )
 _INFO = record(
     {
@@ -68,7 +79,9 @@ _INFO = record(
         "pending": _PENDING,
         "usage": _USAGE,
         "moved_to": _MAYBE_TEXT | {"description": "The thread that it was compacted into."},
-    }
+    },
+    background=_BACKGROUND,
+    **_WAITS,
 )
 _PAGE = record({"sessions": _array(_INFO), "cursor": _MAYBE_TEXT})
 _HISTORY = record({"messages": _MESSAGES, "before": _MAYBE_TEXT})
@@ -78,15 +91,27 @@ _REQUEST = record(
     params=_OBJECT,
 )
 _REQUESTS = record({"requests": _array(_REQUEST), "before": {"type": ["integer", "null"]}})
-_REWOUND = record({"not_undone": _array(record({"id": TEXT, "tool": TEXT, "arguments": _OBJECT}))})
-_UNFINISHED = record({"status": {"enum": ["paused", "running"]}, "session": TEXT}, pending=_PENDING)
+_LASTING = record({"id": TEXT, "tool": TEXT, "arguments": _OBJECT}, undo_failed={"type": "boolean"})
+_REWOUND = record({"not_undone": _array(_LASTING)})
+_ITEM = record(
+    {"id": TEXT, "kind": {"enum": ["message", "signal"]}, "time": _TIME},
+    message=TEXT,
+    at=_MAYBE_TIME,
+    name=TEXT,
+    value={},
+)
+_APPROVAL = record({"caller": TEXT, "session": TEXT, **_ASKED}, **_TERMS)
+_APPROVALS = record({"approvals": _array(_APPROVAL), "cursor": _MAYBE_TEXT})
+_UNFINISHED = record(
+    {"status": {"enum": ["paused", "running"]}, "session": TEXT}, pending=_PENDING, **_WAITS
+)
 _PROBLEM = record({"code": TEXT, "message": TEXT}) | {"additionalProperties": True}
-_ERROR = record({"error": _PROBLEM}, session=TEXT, status=TEXT, pending=_PENDING)
+_ERROR = record({"error": _PROBLEM}, session=TEXT, status=TEXT, pending=_PENDING, **_WAITS)
 _RUN = {
     "200": _or_events(
         _json("The answer.", record({"output": TEXT}, session=TEXT, citations=_array(_OBJECT)))
     ),
-    "202": _json("The run waits for decisions, or goes on in the background.", _UNFINISHED),
+    "202": _json("The run waits, or goes on without this request.", _UNFINISHED),
 }
 _EVENTS = (
     "The events started, text, reasoning, citation, tool_call, tool_result and custom, and then "
@@ -157,18 +182,54 @@ def _conversation_paths() -> dict[str, Any]:
     }
 
 
+def _waiting_paths() -> dict[str, Any]:
+    session = _parameter("session", "path")
+    items = {"200": _json("What waits, the oldest first.", record({"items": _array(_ITEM)}))}
+    stored = {"202": _json("It is stored.", record({"id": TEXT}))}
+    done = {"204": {"description": "Done."}}
+    queue = {"200": _json("A page, newest first for each role.", _APPROVALS)}
+    paging = [_limit(100), _parameter("cursor", "query")]
+    return {
+        "/sessions/{session}/inbox": {
+            "parameters": [session],
+            "get": _operation("getInbox", "List the messages and signals that wait", items),
+            "post": _operation("leaveMessage", "Leave a message, for now or later", stored, LEAVE),
+        },
+        "/sessions/{session}/inbox/{item}": {
+            "parameters": [session, _parameter("item", "path")],
+            "delete": _operation("withdrawItem", "Take a message or a signal back", done),
+        },
+        "/sessions/{session}/signals": {
+            "parameters": [session],
+            "post": _operation("signalSession", "Signal one's own session", stored, SIGNAL),
+        },
+        "/signals": {
+            "post": _operation("signalCaller", "Signal another's, by a role", stored, SIGNAL_TO)
+        },
+        "/approvals": {
+            "get": _operation("listApprovals", "List one's roles' calls", queue, parameters=paging),
+            "post": _operation("decideApprovals", "Decide on them", done, DECIDE),
+        },
+    }
+
+
 def _paths() -> dict[str, Any]:
     session = {"parameters": [_parameter("session", "path")]}
-    shown = {"200": _json("The session.", _SESSION)}
+    shown = {"200": _json("The session, or how it stands.", {"anyOf": [_SESSION, _INFO]})}
+    brief = [_parameter("messages", "query", {"type": "boolean", "default": True})]
     events = {"200": _or_events({"description": _EVENTS, "content": {}})}
     last_event = [_parameter("Last-Event-ID", "header")]
     completion = {"200": _or_events(_json("A chat completion.", _OBJECT))}
     models = {"200": _json("The agent, as the one model.", _OBJECT)}
-    state = record({"status": {"enum": ["ok", "draining"]}})
-    health = {"200": _json("It takes runs.", state), "503": _json("It is shutting down.", state)}
+    state = record({"status": {"enum": ["ok", "draining", "unavailable"]}})
+    health = {
+        "200": _json("It takes runs.", state),
+        "503": _json("It is draining, or its store is away.", state),
+    }
     return {
         "/": {"post": _operation("sendMessage", "Run the agent", _RUN, MESSAGE)},
         **_conversation_paths(),
+        **_waiting_paths(),
         "/sessions/{session}/events": {
             **session,
             "get": _operation("joinRun", "Follow its last run", events, parameters=last_event),
@@ -179,10 +240,14 @@ def _paths() -> dict[str, Any]:
         },
         "/sessions/{session}/cancel": {
             **session,
-            "post": _operation("cancelRun", "Cancel its run", shown),
+            "post": _operation("cancelRun", "Cancel its run", shown, parameters=brief),
         },
         "/v1/chat/completions": {"post": _operation("chat", "OpenAI's chat API", completion, CHAT)},
         "/v1/models": {"get": _operation("listModels", "OpenAI's list of models", models)},
+        "/v1/models/{model}": {
+            "parameters": [_parameter("model", "path")],
+            "get": _operation("getModel", "One of them", models),
+        },
         "/health": {"get": _operation("health", "Check the server", health, security=[])},
     }
 

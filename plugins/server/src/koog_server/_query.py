@@ -7,6 +7,8 @@ from typing import Any
 
 from starlette.requests import Request
 
+from koog.errors import StoreError
+from koog.journal import SessionPage, Sessions
 from koog_server._caller import Caller
 from koog_server._refusal import bad_request
 
@@ -49,3 +51,13 @@ def read_where(request: Request) -> dict[str, Any]:
             value = text
         wanted[key] = value
     return wanted
+
+
+async def page_of(sessions: Sessions, **query: Any) -> SessionPage:
+    """List sessions from a `cursor` that a caller has sent."""
+    try:
+        return await sessions.list(**query)
+    except StoreError as error:
+        del query["cursor"]
+        await sessions.list(**query)  # this raises if the store is at fault
+        raise bad_request("cursor must be that of an earlier page.") from error

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from starlette.responses import JSONResponse
 
 import koog.errors as errors
-from koog import KoogError
+from koog import AIAgent, KoogError
 from koog_supervisor import Draining, TooManyRuns
 
 _HEADERS = {
@@ -20,7 +22,7 @@ _INTERNAL = (500, "internal", "The request failed. The server's log says why.")
 _TOLD: tuple[tuple[type[BaseException], int, str, str], ...] = (
     (errors.SessionNotFound, 404, "not_found", "There is no such session. Check the id."),
     (errors.SessionBusy, 409, "busy", "The session has a run in progress. Join it, or wait."),
-    (errors.RunPaused, 409, "paused", "The session waits for decisions. Send them, or cancel."),
+    (errors.RunPaused, 409, "paused", "The session waits. Decide its pending calls, or cancel."),
     (
         errors.DecisionError,
         400,
@@ -78,9 +80,26 @@ class Refusal(KoogError):
         return JSONResponse(self.to_json(), self.status, _HEADERS.get(self.status))
 
 
-def no_index() -> Refusal:
-    text = "The server's store has no index of its sessions, which this request needs."
-    return Refusal(501, "unsupported", text)
+def has_index(agent: AIAgent) -> bool:
+    with suppress(errors.UnsupportedError):
+        agent.sessions.store.session_index()
+        return True
+    return False
+
+
+def require_index(agent: AIAgent) -> None:
+    if not has_index(agent):
+        text = "The server's store has no index of its sessions, which this request needs."
+        raise Refusal(501, "unsupported", text)
+
+
+def stopped() -> Refusal:
+    return Refusal(409, "stopped", "The run stopped before it had an answer.")
+
+
+def set_aside() -> Refusal:
+    text = "The server died in this run again and again, and has set it aside. The log names it."
+    return Refusal(409, "set_aside", text)
 
 
 def forbidden(message: str) -> Refusal:

@@ -1,4 +1,4 @@
-"""The routes that start, follow and end runs."""
+"""The routes that start and follow runs."""
 
 from __future__ import annotations
 
@@ -11,27 +11,31 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 import koog.errors as errors
-from koog import Session, SessionStatus, TurnResult
+from koog import Message, Role, SessionStatus, TurnResult
+from koog.journal import SessionInfo
 from koog.run import TurnStarted
 from koog_server._bodies import MESSAGE, RESUME, read_decisions, read_input, read_json
 from koog_server._caller import Caller
 from koog_server._query import address
-from koog_server._refusal import Refusal, bad_request
+from koog_server._refusal import Refusal, bad_request, set_aside, stopped
 from koog_server._responses import KEEP_ALIVE, EventStream, Json, frame
 from koog_server._runner import Runner
 from koog_server._served import ServedRun
-from koog_server._views import show_event, show_outcome, show_session
+from koog_server._views import show_event, show_outcome
 
 _POLL_SECONDS = 1.0
 
 
 class Routes:
     def __init__(self, runner: Runner) -> None:
-        self._runner, self._agent = runner, runner.agent
+        self._runner = runner
+        self._agent = runner.agent
 
     async def health(self, request: Request) -> Response:
         if self._runner.is_draining:
             return Json({"status": "draining"}, 503)
+        if not self._runner.is_healthy:
+            return Json({"status": "unavailable"}, 503)
         return Json({"status": "ok"})
 
     async def send(self, request: Request) -> Response:
@@ -51,6 +55,7 @@ class Routes:
             input=read_input(body),
             request_id=body.get("request_id"),
             discard_pending=bool(body.get("discard_pending")),
+            when_busy=body.get("when_busy") or "reject",
         )
 
     async def resume(self, request: Request) -> Response:
@@ -62,16 +67,8 @@ class Routes:
         caller, session = address(request)
         if run := await self._runner.join(caller, session):
             return EventStream(frames(run, request.headers.get("last-event-id", "")))
-        found = await self._agent.session(caller.session(session))
-        return EventStream(self._from_journal(caller, session, found))
-
-    async def cancel(self, request: Request) -> Response:
-        await self._runner.cancel(*address(request))
-        return await self.read(request)
-
-    async def read(self, request: Request) -> Response:
-        caller, session = address(request)
-        return Json(show_session(await self._agent.session(caller.session(session)), caller))
+        info = await self._agent.sessions.info(caller.session(session))
+        return EventStream(self._from_store(caller, session, info))
 
     async def _start(
         self, caller: Caller, session: str | None, body: Mapping[str, Any], **options: Any
@@ -90,24 +87,53 @@ class Routes:
             status = Refusal.of(outcome).status
         return Json(show_outcome(outcome, run.session)[1], status)
 
-    async def _from_journal(
-        self, caller: Caller, session: str, found: Session
+    async def _from_store(
+        self, caller: Caller, session: str, info: SessionInfo
     ) -> AsyncIterator[str]:
-        """Tell how a run ended. If another process has it, wait for that."""
-        while found.status is SessionStatus.RUNNING and not self._runner.is_draining:
-            yield KEEP_ALIVE
-            await asyncio.sleep(_POLL_SECONDS)
-            try:
+        """Tell how a run ended. If it is one that cannot be joined, wait for that."""
+        try:
+            while _is_unfinished(info) and not self._runner.is_draining:
+                yield KEEP_ALIVE
+                await asyncio.sleep(_POLL_SECONDS)
                 if run := await self._runner.join(caller, session):
                     async for each in frames(run):
                         yield each
                     return
-                if (await self._agent.sessions.info(found.id)).status is not found.status:
-                    found = await self._agent.session(found.id)
-            except errors.KoogError as error:
-                yield frame(*show_outcome(error, session))
-                return
-        yield frame(*show_outcome(_outcome_of(found), session))
+                info = await self._agent.sessions.info(info.id)
+            outcome = await self._outcome_of(info)
+        except errors.KoogError as error:
+            outcome = error
+        yield frame(*show_outcome(outcome, session))
+
+    async def _outcome_of(self, info: SessionInfo) -> TurnResult[Any] | Exception:
+        if _is_unfinished(info):
+            return errors.AgentStopped()
+        if info.status is SessionStatus.COMPLETED and (answer := await self._answer_in(info.id)):
+            return TurnResult(answer, (), info.usage, info.id, answer.text)
+        pending = [call for call in info.pending if not call.background]
+        if pending or info.status is SessionStatus.PAUSED:
+            paused = errors.RunPaused()
+            paused.pending = self._runner.visibility.of_pending(pending)
+            paused.signals = info.signals
+            paused.wake_at = info.wake_at
+            return paused
+        match info.status:
+            case SessionStatus.CANCELLED:
+                return errors.RunCancelled()
+            case SessionStatus.STOPPED:
+                return stopped()
+            case SessionStatus.SET_ASIDE:
+                return set_aside()
+            case SessionStatus.IDLE:
+                return Refusal(409, "not_resumable", "The session has no run.")
+        return errors.AgentError()
+
+    async def _answer_in(self, stored: str) -> Message | None:
+        """An answer is nearly always the last thing said, which takes one read to find."""
+        for last in await self._agent.sessions.history(stored, limit=1):
+            if last.role is Role.ASSISTANT and not last.tool_calls:
+                return last
+        return (await self._agent.session(stored)).answer
 
 
 async def frames(run: ServedRun, last_event_id: str = "") -> AsyncIterator[str]:
@@ -129,19 +155,8 @@ async def frames(run: ServedRun, last_event_id: str = "") -> AsyncIterator[str]:
     yield frame(*show_outcome(await run.wait(), run.session))
 
 
-def _outcome_of(session: Session) -> TurnResult[Any] | Exception:
-    if answer := session.answer:
-        return TurnResult(answer, (), session.usage, session.id, answer.text)
-    if session.pending:
-        paused = errors.RunPaused()
-        paused.pending = session.pending
-        return paused
-    return {
-        SessionStatus.CANCELLED: errors.RunCancelled(),
-        SessionStatus.RUNNING: errors.AgentStopped(),
-        SessionStatus.STOPPED: Refusal(409, "stopped", "The run stopped before it had an answer."),
-        SessionStatus.IDLE: Refusal(409, "not_resumable", "The session has no run."),
-    }.get(session.status, errors.AgentError())
+def _is_unfinished(info: SessionInfo) -> bool:
+    return info.status is SessionStatus.RUNNING or info.supervisor is not None
 
 
 def _with_accept(body: dict[str, Any], request: Request) -> dict[str, Any]:

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
 from contextvars import ContextVar
 from typing import Annotated, Any, TypeAlias
 from weakref import WeakValueDictionary
 
 import koog.errors as errors
-from koog import AIAgent, Message, PendingCall
-from koog.journal import Decision
+from koog import AIAgent, Message, PendingCall, SessionStatus, ToolCall
+from koog.journal import Decision, SessionInfo
 from koog.plugins import Bounds, checked
 from koog_server._caller import Caller, split_id
 from koog_server._deciding import check_own, signed
 from koog_server._guard import Count, call_hook
-from koog_server._refusal import Refusal, no_index
+from koog_server._refusal import Refusal, has_index, require_index, set_aside
 from koog_server._served import ServedRun, hide_pause
 from koog_server._visibility import Shown, Visibility
 from koog_supervisor import SupervisedRun, Supervisor
@@ -124,9 +123,11 @@ class Runner:
         """
         stored = None if session is None else caller.session(session)
         if stored and decisions:
-            calls = await self._pending(stored, decisions)
+            calls = _named(await self._info(stored), decisions)
             check_own(caller, calls, decisions, may_edit=self._caller_edits)
             options = self._deciding(caller, caller, calls, decisions) | options
+        elif stored and request_id and input is not None:
+            await self._refuse_if_set_aside(stored, request_id)
         options |= {"request_id": request_id, "on_start": on_start, "agent": agent}
         return await self._start(caller, stored, input=input, **options)
 
@@ -141,7 +142,9 @@ class Runner:
             Refusal: With 404, unless each call is pending and is the caller's to decide.
         """
         stored = customer.session(session)
-        pending = await self._pending(stored, decisions)
+        info = await self._info(stored)
+        # A role on this server says nothing of the other agents that share its store.
+        pending = _named(info, decisions) if info and info.agent == self.agent.name else []
         calls = [call for call in pending if call.approver and caller.may_decide(call, customer)]
         if not decisions or len(calls) < len(decisions):
             raise Refusal(404, "not_found", "No such call waits for your decision.")
@@ -156,9 +159,23 @@ class Runner:
         """Cancel a session's run, or only that of `request_id`. Its pending calls never run."""
         await self._supervisor.cancel(caller.session(session), request_id)
 
+    async def rewind(
+        self, caller: Caller, session: str, before: str, *, undo: bool = False
+    ) -> list[ToolCall]:
+        """Like `AIAgent.rewind`, with the session's `deps`. `undo` is the owner's to allow."""
+        stored = caller.session(session)
+        # A run that a killed server still owes holds no claim, and is taken up here.
+        if await self._supervisor.join(stored):
+            raise errors.SessionBusy(f"Session {stored!r} has a run in progress.")
+        deps = None
+        if undo and self._deps:
+            deps = await self._make_deps((await self.agent.sessions.info(stored)).metadata, stored)
+        lasting = await self.agent.rewind(stored, before=before, undo=undo, deps=deps)
+        return [self.visibility.of_part(call) for call in lasting]
+
     async def _start(self, caller: Caller, stored: str | None, **options: Any) -> ServedRun:
-        if options.get("when_busy", "reject") != "reject" and not has_index(self.agent):
-            raise no_index()
+        if options.get("when_busy", "reject") != "reject":
+            require_index(self.agent)
         token = _starter.set(caller)
         try:
             run = await self._supervisor.start(stored, prefix=caller.prefix, **options)
@@ -172,14 +189,19 @@ class Runner:
             _starter.reset(token)
         return self._serve(run, caller)
 
-    async def _pending(self, stored: str, ids: Mapping[str, object]) -> list[PendingCall]:
+    async def _info(self, stored: str) -> SessionInfo | None:
         try:
-            info = await self.agent.sessions.info(stored)
+            return await self.agent.sessions.info(stored)
         except errors.SessionNotFound:
-            return []
+            return None
         except errors.KoogError as error:
             raise Refusal.of(error) from error
-        return [call for call in info.pending if call.id in ids]
+
+    async def _refuse_if_set_aside(self, stored: str, request_id: str) -> None:
+        """A client repeats its request whenever the server dies, and would go on killing it."""
+        info = await self._info(stored) if has_index(self.agent) else None
+        if info and (info.status, info.request_id) == (SessionStatus.SET_ASIDE, request_id):
+            raise set_aside()
 
     def _deciding(
         self,
@@ -211,8 +233,5 @@ class Runner:
         await self._on_end(self._serve(run, split_id(run.session)[0]))
 
 
-def has_index(agent: AIAgent) -> bool:
-    with suppress(errors.UnsupportedError):
-        agent.sessions.store.session_index()
-        return True
-    return False
+def _named(info: SessionInfo | None, decisions: Mapping[str, Decision]) -> list[PendingCall]:
+    return [call for call in info.pending if call.id in decisions] if info else []

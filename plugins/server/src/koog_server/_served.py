@@ -11,7 +11,7 @@ import attrs
 from koog import RunPaused, TurnEvent, TurnResult
 from koog.errors import AgentStopped, RunInterrupted
 from koog_server._caller import Caller, split_id
-from koog_server._refusal import Refusal
+from koog_server._refusal import stopped
 from koog_server._visibility import Visibility
 from koog_supervisor import SupervisedRun
 
@@ -88,10 +88,6 @@ class ServedRun:
         """Cancel it for good, and wait for its end."""
         await self._run.cancel()
         await self.wait()
-
-
-def stopped() -> Refusal:
-    return Refusal(409, "stopped", "The run stopped before it had an answer.")
 
 
 def hide_pause(paused: RunPaused, visibility: Visibility) -> RunPaused:

@@ -18,6 +18,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from koog_server._guard import Guard, GuardOptions
 from koog_server._listen import Listener
 from koog_server._refusal import Refusal
+from koog_server._tracing import in_callers_trace
 from koog_supervisor import log_failure
 
 
@@ -59,7 +60,8 @@ class Service(Guard, ABC):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if not self._was_opened:
             await self.__aenter__()
-        await super().__call__(scope, receive, send)
+        with in_callers_trace(scope):
+            await super().__call__(scope, receive, send)
 
     async def __aenter__(self) -> Self:
         self._was_opened = True

@@ -45,7 +45,8 @@ class Visibility:
     def of_part(self, part: _Part) -> _Part:
         """Empty a `ToolCall` or a `ToolResult` if it is hidden. Other parts stay as they are."""
         if isinstance(part, ToolCall) and not self.shows_arguments(part.tool):
-            return attrs.evolve(part, arguments={}, problem=None, provider_data=None)
+            problem = part.problem and "The reason is hidden."  # it may quote the arguments
+            return attrs.evolve(part, arguments={}, problem=problem, provider_data=None)
         if isinstance(part, ToolResult) and not self.shows_result(part.tool):
             return attrs.evolve(part, output="", attachments=(), provider_data=None)
         return part
