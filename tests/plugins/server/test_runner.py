@@ -6,7 +6,7 @@ import pytest
 from starlette.responses import JSONResponse
 
 from koog import AIAgent, Answer, Approve, ConfigError, RunPaused, ToolCall, ToolContext, tool
-from koog_server import Caller, Guard, Refusal, Runner
+from koog_server import Caller, Guard, Refusal, Runner, ServedRun
 from koog_testing import MockClient, call
 from support.serving import client, eventually
 
@@ -126,6 +126,13 @@ async def test_hidden_arguments_and_results_are_in_no_event_or_outcome(options, 
     told += [getattr(getattr(event, "chunk", None), "message", None) for event in told]
     text = repr([told, vars(paused), vars(again.value), await second.wait()])
     assert {word for word in ("x4111x", "gold") if word in text} == seen
+
+
+def test_a_run_can_be_made_by_hand():
+    run = ServedRun(ANN, "s", "r")
+    assert (run.caller, run.session, run.request_id, run.outcome) == (ANN, "s", "r", None)
+    run.outcome = error = RuntimeError()
+    assert run.outcome is error
 
 
 async def roles_of(scope, receive, send):

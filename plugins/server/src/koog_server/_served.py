@@ -24,9 +24,6 @@ class ServedRun:
     What the runner's `visibility` hides is empty in its events and its outcome.
     """
 
-    _run: SupervisedRun
-    _visibility: Visibility
-
     def __init__(self, caller: Caller, session: str, request_id: str | None) -> None:
         self.caller = caller
         """Whose run it is."""
@@ -34,6 +31,9 @@ class ServedRun:
         """The caller's id for its session. A run without one has one at its end, if it is kept."""
         self.request_id = request_id
         """What a repeat of its request is known by."""
+        # A runner replaces these. One that is made by hand, as for a test of `on_end`, never runs.
+        self._run = SupervisedRun(None, request_id, SupervisedRun.wait)
+        self._visibility = Visibility()
 
     @classmethod
     def _of(cls, run: SupervisedRun, caller: Caller, visibility: Visibility) -> ServedRun:
@@ -61,6 +61,10 @@ class ServedRun:
             # `AgentStopped` tells a client to join again, but nobody will go on with this run.
             return stopped()
         return outcome
+
+    @outcome.setter
+    def outcome(self, outcome: TurnResult[Any] | Exception | None) -> None:
+        self._run.outcome = outcome
 
     async def events(self) -> AsyncIterator[TurnEvent]:
         """Yield its events from the first. They stop short of the last: `wait` gives that."""
