@@ -76,6 +76,8 @@ nav:
       - stores.md
       - supervisor.md
       - serving.md
+      - serving-waits.md
+      - chat-clients.md
       - a2a.md
       - deployment.md
       - testing.md
