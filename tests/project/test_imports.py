@@ -17,7 +17,7 @@ BUILT_ON = {
     "vertex": "koog-anthropic koog-google",
     "evals": "koog-cost",
     "server": "koog-supervisor",
-    "a2a": "koog-server",
+    **dict.fromkeys(["a2a", "agui", "vercel"], "koog-server"),
     "inspector": "koog-server koog-supervisor",
 }
 

@@ -13,6 +13,10 @@ from koog_server._refusal import Refusal
 from koog_server._runner import Runner
 from koog_server._served import ServedRun
 from koog_server._service import Service
+from koog_server._ui_endpoint import ChatEndpoint
+from koog_server._ui_history import ChatHistory
+from koog_server._ui_request import ChatRequest, FrontEndTool
+from koog_server._ui_writer import ChatWriter
 from koog_server._visibility import Visibility
 from koog_supervisor import log_failure
 
@@ -20,6 +24,11 @@ __all__ = [
     "AgentEndpoint",
     "AgentResponse",
     "Caller",
+    "ChatEndpoint",
+    "ChatHistory",
+    "ChatRequest",
+    "ChatWriter",
+    "FrontEndTool",
     "Guard",
     "GuardOptions",
     "Listener",
