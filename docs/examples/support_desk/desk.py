@@ -1,74 +1,85 @@
-"""A support desk. Each tenant has its own tickets, and only its staff approve refunds."""
+"""A support desk for two shops. Customers chat, and each shop's own staff approve its refunds."""
 
-from collections.abc import Mapping
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
-from typing import Annotated
+import argparse
+import subprocess
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
 
-from fastapi import Body, Depends, FastAPI, HTTPException, Request
-from fastapi.responses import JSONResponse
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+import stand_ins
+import uvicorn
+from fastapi import FastAPI
+from fastapi.staticfiles import StaticFiles
 
-from koog import AIAgent, RunPaused, ToolContext, tool
-from koog.errors import SessionError, SessionNotFound
+from koog import AIAgent, ToolContext, tool
+from koog_server import Caller
+from koog_vercel import VercelEndpoint
+
+PAGE = Path(__file__).parent / "page"
+PROMPT = "You are the support desk of {shop}. Be brief. Look an order up before you refund it."
 
 
-@dataclass(frozen=True)
-class User:
-    tenant: str
-    staff: bool = False
+@tool(idempotent=True)
+def list_orders(context: ToolContext[str]) -> list[dict]:
+    """List the customer's orders."""
+    return stand_ins.ORDERS[context.deps]
 
 
-def create_app(agent: AIAgent, users: Mapping[str, User], payments) -> FastAPI:
-    """`users` maps bearer tokens to users. `payments` must honour idempotency keys."""
+@tool(needs_approval=True, background=True, idempotent=True)
+def refund(order: int, cents: int, context: ToolContext[str]) -> str:
+    """Refund all or part of an order, once staff have approved."""
+    stand_ins.pay_back(context.deps, order, cents, key=context.idempotency_key)
+    return f"Refunded ${cents / 100:.2f} for order {order}."
 
-    @tool(needs_approval=True, idempotent=True)
-    async def refund(order: int, context: ToolContext) -> str:
-        """Refund an order."""
-        await payments.refund(context.deps.tenant, order, key=context.idempotency_key)
-        return "refunded"
 
-    clerk = agent.replace(tools=[refund])
+def desk_of(shop: str, agent: AIAgent) -> VercelEndpoint:
+    """Give a shop its own agent, callers and staff role."""
+    staff = f"{shop} staff"
+
+    def authenticate(connection):
+        user = stand_ins.signed_in(connection)
+        if user is None or user.shop != shop:
+            return None
+        return Caller(user.email, roles=[staff] if user.is_staff else [])
+
+    clerk = agent.replace(
+        name=shop,
+        system_prompt=PROMPT.format(shop=shop),
+        tools=[list_orders, refund.replace(approver=staff)],
+    )
+    # Tools learn who the customer is from the login, and never from the model.
+    return VercelEndpoint(clerk, authenticate=authenticate, deps=lambda caller, _: caller.id)
+
+
+def create_app(agent: AIAgent) -> FastAPI:
+    desks = {shop: desk_of(shop, agent) for shop in stand_ins.SHOPS}
 
     @asynccontextmanager
     async def lifespan(_):
-        async with agent:
+        async with AsyncExitStack() as stack:
+            for each in [agent, *desks.values()]:  # a desk resumes its runs, and drains at the end
+                await stack.enter_async_context(each)
             yield
 
     app = FastAPI(lifespan=lifespan)
-
-    def sign_in(bearer: Annotated[HTTPAuthorizationCredentials, Depends(HTTPBearer())]) -> User:
-        if bearer.credentials not in users:
-            raise HTTPException(401, "Unknown token.")
-        return users[bearer.credentials]
-
-    @app.post("/tickets/{ticket}/messages")
-    async def say(
-        ticket: int,
-        text: Annotated[str, Body(min_length=1)],
-        request_id: Annotated[str, Body(min_length=1)],
-        user: Annotated[User, Depends(sign_in)],
-    ):
-        session = f"{user.tenant}:{ticket}"
-        return {"answer": await clerk.run(text, session=session, request_id=request_id, deps=user)}
-
-    @app.post("/tickets/{ticket}/decisions")
-    async def decide(
-        ticket: int, decisions: dict[str, bool], user: Annotated[User, Depends(sign_in)]
-    ):
-        if not user.staff:
-            raise HTTPException(403, "Only staff decide.")
-        session = f"{user.tenant}:{ticket}"
-        return {"answer": await clerk.resume(session, decisions=decisions, deps=user)}
-
-    @app.exception_handler(RunPaused)
-    async def paused(_: Request, pause: RunPaused):
-        calls = [{"id": c.id, "tool": c.tool, "arguments": c.arguments} for c in pause.pending]
-        return JSONResponse({"pending": calls}, 202)
-
-    @app.exception_handler(SessionError)
-    async def refused(_: Request, error: SessionError):
-        status = 404 if isinstance(error, SessionNotFound) else 409
-        return JSONResponse({"detail": str(error)}, status)
-
+    for shop, desk in desks.items():
+        app.mount(f"/api/{shop}", desk)
+    app.mount("/", StaticFiles(directory=PAGE / "public", html=True))
     return app
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", help="such as openai:gpt-5.4-mini; the default is scripted")
+    parser.add_argument("--store", default="sqlite:///desk.db")
+    parser.add_argument("--port", type=int, default=8000)
+    options = parser.parse_args()
+
+    if not (PAGE / "node_modules").exists():
+        subprocess.run(["npm", "install", "--ignore-scripts"], cwd=PAGE, check=True)
+    subprocess.run(["npm", "run", "build"], cwd=PAGE, check=True)
+
+    client = None if options.model else stand_ins.ScriptedModel()
+    agent = AIAgent(
+        client, model=options.model or "mock:desk", store=options.store, keep_requests=True
+    )
+    uvicorn.run(create_app(agent), port=options.port, access_log=False, timeout_graceful_shutdown=5)

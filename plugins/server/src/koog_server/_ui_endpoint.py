@@ -25,7 +25,7 @@ from koog_server._runner import MakeDeps, Runner, Seconds
 from koog_server._served import ServedRun
 from koog_server._service import Service
 from koog_server._ui_actions import Actions
-from koog_server._ui_history import ChatHistory
+from koog_server._ui_history import ChatHistory, message_of_request
 from koog_server._ui_request import ChatRequest
 from koog_server._ui_writer import ChatWriter
 from koog_server._visibility import Shown
@@ -147,7 +147,9 @@ class ChatEndpoint(Service):
         asked = self.read(body)
         run = await Actions(self._runner, caller, asked, self._when_busy).carry_out()
         history = ChatHistory(self._runner, caller, asked.session)
-        return await self._respond(self.writer(asked.session, body), history, run)
+        writer = self.writer(asked.session, body)
+        await writer.begin(history, is_new=run is not None and await _is_new(run, asked))
+        return self._respond(writer, history, run)
 
     async def _rejoin(self, request: Request) -> Response:
         caller, session = address(request)
@@ -155,7 +157,9 @@ class ChatEndpoint(Service):
         if run is None:
             return Response(status_code=204)
         history = ChatHistory(self._runner, caller, session)
-        return await self._respond(self.writer(session, None), history, run)
+        writer = self.writer(session, None)
+        await writer.begin(history, is_new=False)
+        return self._respond(writer, history, run)
 
     async def _list_messages(self, request: Request) -> Response:
         messages = await self.show(ChatHistory(self._runner, *address(request)))
@@ -165,22 +169,23 @@ class ChatEndpoint(Service):
         await self._runner.cancel(*address(request))
         return Response(status_code=204)
 
-    async def _respond(
+    def _respond(
         self, writer: ChatWriter, history: ChatHistory, run: ServedRun | None
     ) -> Response:
-        await writer.begin(history, is_new=run is not None and await _is_new(run))
         response = EventStream(_frames(writer, history, run))
         response.headers.update(self.stream_headers)
         return response
 
 
-async def _is_new(run: ServedRun) -> bool:
-    """Whether its events tell all that has come after the user's last message."""
+async def _is_new(run: ServedRun, asked: ChatRequest) -> bool:
+    """Whether its events tell all that has come after the client's last message."""
+    if asked.message is None or message_of_request(run.request_id) != asked.message_id:
+        return False
     first: TurnEvent | None = None
     async for batch in run.batches():
         first = next((event for event in batch if isinstance(event, TurnStarted)), None)
         break
-    return isinstance(first, TurnStarted) and not first.resumed and not first.input.is_note
+    return isinstance(first, TurnStarted) and not first.resumed
 
 
 async def _frames(
