@@ -78,6 +78,7 @@ nav:
       - serving.md
       - serving-waits.md
       - chat-clients.md
+      - chat-interfaces.md
       - a2a.md
       - deployment.md
       - testing.md

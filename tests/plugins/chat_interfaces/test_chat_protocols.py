@@ -201,7 +201,7 @@ async def test_an_aside_is_not_told_and_a_rewritten_answer_is(serve):
     class Judge(Interceptor):
         async def run(self, request, proceed):
             result = await proceed(request)
-            await request.context.request_aside([Message.user("secret")])
+            await request.context.request_aside("secret")
             return result
 
     class Canned(Interceptor):
