@@ -67,7 +67,8 @@ async def main(folder):
                 figures[name].append(await microseconds_a_chunk(*servers[name], body(f"c{round}")))
     medians = {name: statistics.median(each[1:]) for name, each in figures.items()}  # one warms up
     for name, median in medians.items():
-        print(f"{name}: {median:.0f} µs of server CPU a chunk, {median / medians['http']:.2f} times")
+        ratio = median / medians["http"]
+        print(f"{name}: {median:.0f} µs of server CPU a chunk, {ratio:.2f} times")
     return max(medians.values()) <= LIMIT * medians["http"]
 
 

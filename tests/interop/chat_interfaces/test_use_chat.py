@@ -49,7 +49,10 @@ async def test_an_approval_and_a_run_outlive_the_server(tmp_path, connect):
 
 
 async def test_reasoning_sources_files_tools_and_data(page):
-    file = "{type: 'file', mediaType: 'text/plain', filename: 'a', url: 'data:text/plain;base64,aGk='}"
+    file = (
+        {"type": "file", "mediaType": "text/plain", "filename": "a"}
+    file["url"] = "data:text/plain;base64,aGk="
+    )
     await page("await say('think'); await say('look'); await say('broken')")
     await page(f"await say('read', {{files: [{file}]}})")
     assert (await shows_the_journal(page))[1::2] == [
@@ -69,7 +72,8 @@ async def test_calls_are_decided_after_a_reload_and_one_is_the_pages_own(page, c
     await page("await say('locate')")
     assert [each["toolName"] for each in page.heard] == ["locate"]
     await page("""
-        await client.addToolOutput({tool: "locate", toolCallId: heard[0].toolCallId, output: "Oslo"});
+        const [{toolCallId}] = heard;
+        await client.addToolOutput({tool: "locate", toolCallId, output: "Oslo"});
         await shows("It was Oslo."); await until(() => client.status === "ready")""")
     assert (await shows_the_journal(page))[1::2] == [
         ["tool-refund output-available", "tool-refund output-denied", "It was denied."],

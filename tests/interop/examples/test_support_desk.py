@@ -23,7 +23,7 @@ pytestmark = pytest.mark.asyncio(loop_scope="module")
 expect.set_options(timeout=30_000)
 
 EXAMPLE = Path(__file__).parents[3] / "docs/examples/support_desk"
-HELP = "I can show you your orders, or ask our staff for a refund. Which would you like?"
+HELP = "I can show you your orders, or ask our staff for a refund. Which is it?"
 ORDERS = "Those are your orders. If something is wrong with one, I can ask for a refund."
 
 
@@ -163,7 +163,9 @@ async def test_a_refund_waits_for_staff_through_a_crash_while_the_customer_talks
     news = "Good news. Refunded $50.00 for order 17."
     await expect(customer.locator("article p").last).to_have_text(news)
     await expect(customer.locator(".badge")).to_have_count(0)
-    assert desk.log().count("Paid ") == desk.log().count("Paid 5000 cents back to customer@acme") == 1
+    assert (
+        desk.log().count("Paid ") == desk.log().count("Paid 5000 cents back to customer@acme") == 1
+    )
 
 
 async def test_a_dropped_connection_and_a_reload_lose_and_repeat_nothing(desk, visit):

@@ -222,8 +222,12 @@ async def test_a_sub_agents_call_is_asked_and_ends(serve):
     asked = await chat.say("go")
     [id] = await chat.pending()
     assert id in asked.text and "moment" not in asked.text
-    assert (await chat.http.get("/c/messages")).status_code == 200
-    assert text_of(await chat.post(chat.wire.approval(id))) == "Done."
+    approval = chat.wire.approval(id)
+    if isinstance(chat.wire, Vercel):  # its client sends the call of the helper back too
+        *_, own_call, asked_call = (await chat.http.get("/c/messages")).json()[-1]["parts"]
+        assert asked_call["approval"] == {"id": id}
+        approval["messages"][0]["parts"].insert(0, own_call)
+    assert text_of(await chat.post(approval)) == "Done."
     assert clerk.ran == ["refund 17"]
 
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from koog import Deny, Message, Role, errors
 from koog_server._caller import Caller
-from koog_server._refusal import Refusal, bad_request
-from koog_server._runner import Runner, has_index
+from koog_server._refusal import Refusal, bad_request, has_index
+from koog_server._runner import Runner
 from koog_server._served import ServedRun
 from koog_server._ui_history import ChatHistory, is_input, message_of_request, request_of_edit
 from koog_server._ui_request import ChatRequest, fitting

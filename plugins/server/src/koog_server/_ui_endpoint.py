@@ -13,6 +13,7 @@ from starlette.routing import Route
 from koog import AIAgent, PluginHost, SessionStatus, TurnEvent, errors
 from koog.plugins import checked
 from koog.run import TurnStarted
+from koog_server._approvals import Approvals
 from koog_server._bodies import read_json
 from koog_server._caller import Caller, as_set
 from koog_server._conversations import Conversations
@@ -89,7 +90,9 @@ class ChatEndpoint(Service):
             caller_edits=caller_edits,
         )
         runs = Routes(self._runner)
-        stored = Conversations(self._runner, keys=as_set(caller_metadata), show_prompts=False)
+        keys = as_set(caller_metadata)
+        stored = Conversations(self._runner, keys=keys, show_prompts=False, may_undo=False)
+        approvals = Approvals(self._runner)
         table = [
             Route("/", self._post, methods=["POST"]),
             # These come before /sessions/…, so that a conversation may be called "sessions".
@@ -100,6 +103,8 @@ class ChatEndpoint(Service):
             Route("/sessions/{session}", stored.update, methods=["PATCH"]),
             Route("/sessions/{session}", stored.delete, methods=["DELETE"]),
             Route("/sessions/{session}/info", stored.info),
+            Route("/approvals", approvals.index),
+            Route("/approvals", approvals.decide, methods=["POST"]),
             Route("/health", runs.health),
         ]
         super().__init__(table, public=["/health"], **guard)
@@ -169,9 +174,7 @@ class ChatEndpoint(Service):
         await self._runner.cancel(*address(request))
         return Response(status_code=204)
 
-    def _respond(
-        self, writer: ChatWriter, history: ChatHistory, run: ServedRun | None
-    ) -> Response:
+    def _respond(self, writer: ChatWriter, history: ChatHistory, run: ServedRun | None) -> Response:
         response = EventStream(_frames(writer, history, run))
         response.headers.update(self.stream_headers)
         return response
