@@ -49,10 +49,8 @@ async def test_an_approval_and_a_run_outlive_the_server(tmp_path, connect):
 
 
 async def test_reasoning_sources_files_tools_and_data(page):
-    file = (
-        {"type": "file", "mediaType": "text/plain", "filename": "a"}
+    file = {"type": "file", "mediaType": "text/plain", "filename": "a"}
     file["url"] = "data:text/plain;base64,aGk="
-    )
     await page("await say('think'); await say('look'); await say('broken')")
     await page(f"await say('read', {{files: [{file}]}})")
     assert (await shows_the_journal(page))[1::2] == [
