@@ -71,9 +71,7 @@ class ScriptedModel(MockClient):
         if not last.tool_results:
             if re.search("order|refund", last.text, re.IGNORECASE):
                 return ["Let me look that up.", call("list_orders")]
-            return (
-                "I can show you your orders, or ask our staff for a refund. Which is it?"
-            )
+            return "I can show you your orders, or ask our staff for a refund. Which is it?"
         if last.tool_results[0].tool == "refund":
             return "I have asked our staff. You will hear back here, and we can talk meanwhile."
 

@@ -34,6 +34,8 @@ class Desk:
         self.folder = folder
         self.port = free_port()
         self.is_reachable = True
+        self.stall_after = None
+        """A word of a reply. Its connection passes on nothing that follows it."""
         self._links = []
         shutil.copytree(EXAMPLE, folder, ignore=shutil.ignore_patterns("node_modules", "desk.db*"))
         needed = json.loads((folder / "page/package.json").read_text())["dependencies"]
@@ -60,9 +62,16 @@ class Desk:
 
     async def relay(self, reader, writer):
         async def copy(source, target):
+            is_stalled = False
             with suppress(OSError):
                 while data := await source.read(65536):
-                    target.write(data)
+                    mark = f'"delta": "{self.stall_after} "}}\n\n'.encode()
+                    before, found, _ = data.partition(mark)
+                    if not is_stalled:
+                        target.write(before + found)
+                    if found:
+                        is_stalled = True
+                        self.stall_after = None
             target.close()
 
         with suppress(OSError):
@@ -126,6 +135,13 @@ async def say(page, text):
     await page.keyboard.press("Enter")
 
 
+async def say_and_hear(desk, page, text, beginning):
+    """Leave the page in the middle of the reply, however slow this machine is."""
+    desk.stall_after = beginning.split()[-1]
+    await say(page, text)
+    await expect(page.locator("article p").last).to_have_text(beginning)
+
+
 async def press(page, name):
     await page.get_by_role("button", name=name, exact=True).click()
 
@@ -170,8 +186,7 @@ async def test_a_refund_waits_for_staff_through_a_crash_while_the_customer_talks
 
 async def test_a_dropped_connection_and_a_reload_lose_and_repeat_nothing(desk, visit):
     page = await visit("customer@acme")
-    await say(page, "Where is my order?")
-    await expect(page.get_by_text("Those are")).to_be_visible()
+    await say_and_hear(desk, page, "Where is my order?", "Those are")
     desk.cut_off()
     await expect(page.get_by_role("status")).to_be_visible()
     desk.is_reachable = True
@@ -182,24 +197,28 @@ async def test_a_dropped_connection_and_a_reload_lose_and_repeat_nothing(desk, v
     await say(page, "<b>Hello</b>")
     await expect(page.get_by_role("alert")).to_be_visible()
     desk.is_reachable = True
+    desk.stall_after = "can"
     await press(page, "Try again")
-    await expect(page.get_by_text("I can show")).to_be_visible()
+    await expect(page.locator("article p").last).to_have_text("I can")
     await page.reload()
     await shows(page, *first, "<b>Hello</b>", HELP)
 
 
-async def test_a_second_message_stop_regenerate_and_the_sidebar(visit):
+async def test_a_second_message_stop_regenerate_and_the_sidebar(desk, visit):
     page = await visit("customer@globex")
-    await say(page, "Hello")
-    await expect(page.get_by_text("I can")).to_be_visible()
+    await say_and_hear(desk, page, "Hello", "I can")
     await say(page, "My orders, please")
     whole = ["Hello", HELP, "My orders, please", "Let me look that up.", ORDERS]
     await shows(page, *whole)
 
     await press(page, "New conversation")
-    await say(page, "Good morning")
-    await press(page, "Stop")
-    await press(page, "Regenerate")
+    await say_and_hear(desk, page, "Good morning", "I can")
+    async with page.expect_response("**/cancel") as cancelled:
+        await press(page, "Stop")
+    assert (await cancelled.value).status == 204
+    await page.reload()  # the relay still holds the stream's end back
+    async with page.expect_response("**/api/globex/"):
+        await press(page, "Regenerate")
     await shows(page, "Good morning", HELP)
 
     page.on("dialog", lambda dialog: dialog.accept())

@@ -7,8 +7,9 @@ import pydantic
 import pytest
 from ag_ui.core import Event
 
-from koog import AIAgent, Interceptor, Message
+from koog import AIAgent, Interceptor, Message, TurnResult, Usage
 from koog_agui import AguiEndpoint
+from koog_routing import Block, Guardrails
 from koog_server import Caller
 from koog_strategies import AgentTool
 from koog_testing import MockClient, call
@@ -27,6 +28,12 @@ class Vercel:
 
     def said(self, text, id, role="user"):
         return {"id": id, "role": role, "parts": [{"type": "text", "text": text}]}
+
+    def edit(self, text, id):
+        return self.body(self.said(text, id)) | {"messageId": id}
+
+    def regenerate(self, text):
+        return self.body(self.said(text, text)) | {"trigger": "regenerate-message"}
 
     def file(self, url):
         return {"id": "f", "role": "user", "parts": [{"type": "file", "url": url}]}
@@ -53,6 +60,12 @@ class Agui:
 
     def said(self, text, id, role="user"):
         return {"id": id, "role": role, "content": text}
+
+    def edit(self, text, id):
+        return self.body(self.said(text, id)) | {"forwardedProps": {"edit": True}}
+
+    def regenerate(self, text):
+        return self.body(self.said(text, text)) | {"forwardedProps": {"regenerate": True}}
 
     def file(self, url):
         return self.said([{"type": "image", "source": {"type": "url", "value": url}}], "f")
@@ -175,16 +188,16 @@ async def test_a_second_message_waits_its_turn(serve):
     assert text_of(await second) == "Reply 3 to hello"
 
 
-async def test_a_client_that_joins_is_told_each_thing_once(serve):
+@pytest.mark.parametrize("at_replica", [False, True])
+async def test_a_client_that_joins_is_told_each_thing_once(serve, at_replica):
     chat = serve()
     assert (await chat.http.get("/c/stream")).status_code == 204
     first = asyncio.create_task(chat.say("long"))
     await eventually(lambda: len(chat.clerk.model.requests) == 2)
-    asyncio.get_running_loop().call_later(0.05, chat.clerk.gate.set)
-    joined = await chat.http.get("/c/stream")
+    asyncio.get_running_loop().call_later(0.2, chat.clerk.gate.set)
+    joined = await (serve(chat.clerk) if at_replica else chat).http.get("/c/stream")
     await first
-    assert text_of(joined).endswith("This is halfway and this is the end.")
-    assert (joined.text.count("moment"), joined.text.count("4242")) == (1, 1)
+    assert [joined.text.count(word) for word in ("moment", "4242", "halfway", "end.")] == [1] * 4
 
 
 async def test_what_the_owner_hides_and_what_fails_stays_on_the_server(serve):
@@ -211,6 +224,52 @@ async def test_an_aside_is_not_told_and_a_rewritten_answer_is(serve):
     told = await serve(Clerk(interceptors=[Judge()])).say("hello")
     assert text_of(told) == "Reply 1 to hello"
     assert text_of(await serve(Clerk(interceptors=[Canned()])).say("hello")) == "Canned."
+
+
+async def test_an_answer_that_is_not_stored_leaves_the_reply_before_it_alone(serve):
+    class Closed(Interceptor):
+        async def run(self, request, proceed):
+            if request.input.text == "hello":
+                return await proceed(request)
+            return TurnResult(Message.assistant("Closed."), (), Usage(), "c", "Closed.")
+
+    chat = serve(Clerk(interceptors=[Closed()]))
+    assert text_of(await chat.say("first")) == "Closed."
+    stored = await chat.say("hello")
+    unstored = await chat.say("later")
+    assert text_of(unstored) == "Closed."
+    assert chunks(stored)[0].get("messageId", "none") not in unstored.text
+
+
+async def test_an_edit_that_is_blocked_can_be_edited_again(serve):
+    guardrails = Guardrails(input=lambda text: Block("No.") if text == "rude" else None)
+    chat = serve(Clerk(interceptors=[guardrails]))
+    await chat.say("hello", "1")
+    blocked = await chat.post(chat.wire.edit("rude", "1"))
+    assert blocked.status_code == 422
+    assert text_of(await chat.post(chat.wire.edit("kind", "1"))) == "Reply 2 to kind"
+    assert chat.clerk.heard() == ["kind"]
+
+
+async def test_regenerate_and_edit_work_however_the_turn_stands(serve):
+    chat = serve()
+    assert text_of(await chat.post(chat.wire.regenerate("lost"))) == "Reply 1 to lost"
+
+    await chat.say("refund")
+    before = await chat.pending()
+    await chat.post(chat.wire.regenerate("refund"))
+    [again] = await chat.pending()
+    assert [again] != before
+
+    running = asyncio.create_task(chat.post(chat.wire.edit("long", "refund")))
+    await eventually(lambda: len(chat.clerk.model.requests) == 5)
+    await chat.post(chat.wire.edit("crash", "refund"))
+    assert "abort" in (await running).text or "cancelled" in (await running).text
+
+    chat.clerk.gate.set()
+    assert "crash" in (await chat.post(chat.wire.edit("crash", "refund"))).text
+    assert len(chat.clerk.model.requests) == 7  # the same text again is a retry
+    assert chat.clerk.heard() == ["lost", "crash"]
 
 
 async def test_a_sub_agents_call_is_asked_and_ends(serve):

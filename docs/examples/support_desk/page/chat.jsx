@@ -67,10 +67,10 @@ export function Chat({ api, id, info, online }) {
       <form className="composer" onSubmit={submit}>
         <input autoFocus aria-label="Message" placeholder="Write a message"
           value={draft} onChange={(event) => setDraft(event.target.value)} />
-        {isBusy && (
+        {chat.status === "streaming" && (
           <button type="button" onClick={() => request(`${api}/${id}/cancel`, "POST")}>Stop</button>
         )}
-        <button className="primary" disabled={!draft.trim() || isUnsent}>Send</button>
+        <button className="primary" disabled={!draft.trim()}>Send</button>
       </form>
     </>
   );
@@ -86,7 +86,7 @@ function Part({ part, pending }) {
       </div>
     ));
   }
-  if (part.type === "tool-refund") {
+  if (part.type === "tool-refund" && part.state === "output-available") {
     const { order, cents } = part.input;
     return (
       <div className="card">

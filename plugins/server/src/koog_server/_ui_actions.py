@@ -64,10 +64,10 @@ class Actions:
     async def _edit(self, message: Message) -> ServedRun | None:
         later = await self._from_message()
         if not later:
-            return await self._send(message, self._asked.message_id)
+            return await self._send_missing(message)
         is_last = not any(map(is_input, later[1:]))
         if is_last and later[0].parts == message.parts:  # it is sent again, and not changed
-            return await self._join()
+            return await self._join() or await self._resume()
         await self._rewind(later[0])
         return await self._send(message, request_of_edit(self._asked.message_id))
 
@@ -75,7 +75,7 @@ class Actions:
         """This is also how clients retry, so the message or its reply may never have come."""
         later = await self._from_message()
         if not later:
-            return await self._send(message, self._asked.message_id)
+            return await self._send_missing(message)
         answer = list(itertools.takewhile(lambda each: not is_input(each), later[1:]))
         next_turns = later[1 + len(answer) :]
         if not next_turns and (run := await self._join()):
@@ -84,6 +84,18 @@ class Actions:
             await self._rewind(answer[-1])
         elif next_turns:
             await self._rewind(next_turns[0])
+        return await self._resume()
+
+    async def _send_missing(self, message: Message) -> ServedRun | None:
+        """Either it never arrived, or it was rewound for an edit that was then refused."""
+        try:
+            return await self._send(message, self._asked.message_id)
+        except Refusal as refusal:
+            if refusal.code != "not_resumable":
+                raise
+        return await self._send(message, request_of_edit(self._asked.message_id))
+
+    async def _resume(self) -> ServedRun | None:
         with suppress(errors.RunPaused):
             return await self._start()
         return None

@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from koog import AIAgent, PluginHost, SessionStatus, TurnEvent, errors
+from koog import AIAgent, PluginHost, SessionStatus, errors
 from koog.plugins import checked
 from koog.run import TurnStarted
 from koog_server._approvals import Approvals
@@ -26,7 +26,7 @@ from koog_server._runner import MakeDeps, Runner, Seconds
 from koog_server._served import ServedRun
 from koog_server._service import Service
 from koog_server._ui_actions import Actions
-from koog_server._ui_history import ChatHistory, message_of_request
+from koog_server._ui_history import ChatHistory, Unstored, message_of_request
 from koog_server._ui_request import ChatRequest
 from koog_server._ui_writer import ChatWriter
 from koog_server._visibility import Shown
@@ -152,8 +152,14 @@ class ChatEndpoint(Service):
         asked = self.read(body)
         run = await Actions(self._runner, caller, asked, self._when_busy).carry_out()
         history = ChatHistory(self._runner, caller, asked.session)
+        is_new = False
+        if run and asked.message and message_of_request(run.request_id) == asked.message_id:
+            start = await _start_of(run)
+            is_new = start is None or not start.resumed
+            if start is None:
+                history = Unstored(self._runner, caller, asked.session)
         writer = self.writer(asked.session, body)
-        await writer.begin(history, is_new=run is not None and await _is_new(run, asked))
+        await writer.begin(history, is_new=is_new)
         return self._respond(writer, history, run)
 
     async def _rejoin(self, request: Request) -> Response:
@@ -180,15 +186,12 @@ class ChatEndpoint(Service):
         return response
 
 
-async def _is_new(run: ServedRun, asked: ChatRequest) -> bool:
-    """Whether its events tell all that has come after the client's last message."""
-    if asked.message is None or message_of_request(run.request_id) != asked.message_id:
-        return False
-    first: TurnEvent | None = None
+async def _start_of(run: ServedRun) -> TurnStarted | None:
     async for batch in run.batches():
-        first = next((event for event in batch if isinstance(event, TurnStarted)), None)
-        break
-    return isinstance(first, TurnStarted) and not first.resumed
+        for event in batch:
+            if isinstance(event, TurnStarted):
+                return event
+    return None
 
 
 async def _frames(

@@ -97,3 +97,10 @@ class ChatHistory:
                 shown = found[max(firsts, default=0) :]
                 return [self._visibility.of_message(message) for message in shown]
             limit *= 8
+
+
+class Unstored(ChatHistory):
+    """For a message that an interceptor answered itself, so that the journal has no turn for it."""
+
+    async def last_turn(self) -> list[Message]:
+        return []

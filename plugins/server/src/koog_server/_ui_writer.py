@@ -27,7 +27,7 @@ class ChatWriter(ABC):
         self._frames: list[str] = []
         self._open_kind: Kind | None = None
         self._is_in_reply = False
-        self._last_text = ""
+        self._texts: set[str] = set()
         self._calls: set[str] = set()
         self._results: set[str] = set()
         self._sources: set[str] = set()
@@ -107,7 +107,7 @@ class ChatWriter(ABC):
             self._sources.update(each.url for each in message.citations if each.url)
             if message.role is Role.ASSISTANT:
                 self._echo.expect(message)
-                self._last_text = message.text
+                self._texts.add(message.text)
 
     def _take(self) -> str:
         frames = "".join(self._frames)
@@ -146,7 +146,7 @@ class ChatWriter(ABC):
         for each in self._echo.end(reply):
             self._words(*each)
         if self._is_in_reply:
-            self._last_text = reply.text
+            self._texts.add(reply.text)
             for citation in reply.citations:
                 self._source(citation)
         has_started = self._end_reply()
@@ -158,7 +158,7 @@ class ChatWriter(ABC):
             self._announce(reply, has_started=has_started)
 
     def _on_end(self, outcome: object, pending: Sequence[PendingCall]) -> None:
-        if isinstance(outcome, TurnResult) and outcome.text != self._last_text:
+        if isinstance(outcome, TurnResult) and outcome.text not in self._texts:
             self._end_reply()
             self._words("text", outcome.text)  # a node or an interceptor wrote the answer
         self._end_reply()

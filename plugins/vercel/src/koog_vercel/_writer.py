@@ -24,7 +24,8 @@ class Writer(ChatWriter):
     async def begin(self, history: ChatHistory, *, is_new: bool) -> None:
         turn = await history.last_turn()
         known = self._count_known(turn, self._has) if self._has else 0
-        self.send({"type": "start", "messageId": reply_id(turn[0])})
+        named = {"messageId": reply_id(turn[0])} if turn else {}
+        self.send({"type": "start", **named})
         if self._has:
             self.assume(turn[:known], calls=decisions_in(self._has))
         if not is_new:
