@@ -36,6 +36,21 @@ def deps(metadata):
     return metadata["tenant"]
 
 
+@tool(idempotent=True)
+async def render(is_fatal: bool) -> str:
+    """Take long enough to be running when another call kills the process."""
+    await asyncio.sleep(0.3 if is_fatal else 1)
+    if is_fatal:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return "Rendered."
+
+
+def render_reply(request):
+    last = request.messages[-1]
+    return "Rendered." if last.tool_results else call("render", is_fatal=last.text == "fatal")
+
+
+renderer = AIAgent(MockClient(render_reply), model="mock:m", tools=[render])
 agent = AIAgent(
     MockClient(reply), model="mock:m", tools=[act, tool(act, name="risky", needs_approval=True)]
 )

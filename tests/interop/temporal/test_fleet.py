@@ -1,8 +1,6 @@
 """A client and workers in one process, against a real Temporal."""
 
 import asyncio
-import contextlib
-import uuid
 
 import pytest
 from temporalio.client import Client, WorkflowExecutionStatus
@@ -32,37 +30,10 @@ from koog.errors import (
     RunCancelled,
     SessionNotFound,
 )
-from koog_temporal import Fleet, FleetError, FleetWorker
+from koog_temporal import FleetError, FleetWorker
 from koog_testing import MockClient, call
 from support.serving import CHANGES, Shop
-
-
-class Rig:
-    def __init__(self, client, url):
-        self.client, self.url, self.queue = client, url, uuid.uuid4().hex
-        self.fleet = Fleet(client, url, task_queue=self.queue, attempts=3)
-
-    @contextlib.asynccontextmanager
-    async def worker(self, model, *, worker=(), **options):
-        async with AIAgent(model, **{"model": "mock:m", "store": self.url, **options}) as agent:
-            served = FleetWorker(self.client, agent, task_queue=self.queue, **dict(worker))
-            serving = asyncio.create_task(served.serve())
-            try:
-                yield
-            finally:
-                serving.cancel()
-                with contextlib.suppress(asyncio.CancelledError):
-                    await serving
-
-    async def stored(self):
-        return [each.id for each in (await self.fleet.sessions.store.list()).sessions]
-
-
-@pytest.fixture
-async def rig(client, postgres):
-    rig = Rig(client, postgres.database())
-    async with rig.fleet:
-        yield rig
+from support.temporal import Rig
 
 
 async def history(run):

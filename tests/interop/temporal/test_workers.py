@@ -1,53 +1,22 @@
 """`koog worker` as real processes, which are killed, frozen and shut down."""
 
 import asyncio
-import os
 import signal
-import subprocess
-import sys
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
-from koog import RunPaused
+from koog import AgentError, RunPaused
 from koog_temporal import Fleet
 from support.kills import Log
+from support.temporal import until
 from support.wire import Reply
 
 RUNS = 200
 
 
-@pytest.fixture
-def spawn(temporal, tmp_path):
-    started = []
-
-    def spawn(*options, **environment):
-        with (tmp_path / f"worker-{len(started)}").open("w") as output:
-            process = subprocess.Popen(
-                [sys.executable, "-m", "koog_cli", "worker", "--address", temporal, *options],
-                cwd=tmp_path,
-                env={**os.environ, "PYTHONPATH": str(Path(__file__).parents[2]), **environment},
-                stdout=output,
-                stderr=output,
-            )
-        started.append(process)
-        return process
-
-    yield spawn
-    for process in started:
-        process.kill()
-        process.wait()
-
-
 def has_unknown_outcome(session):
     return any(r.outcome == "unknown" for m in session.messages for r in m.tool_results)
-
-
-async def until(condition):
-    async with asyncio.timeout(120):
-        while not condition():
-            await asyncio.sleep(0.01)
 
 
 async def test_200_runs_finish_while_workers_are_killed_and_frozen(
@@ -128,3 +97,31 @@ async def test_a_worker_runs_an_agent_file_and_ends_cleanly(
     output = (tmp_path / "worker-0").read_text()
     assert "taking runs" in output and "Traceback" not in output
     assert postgres.password not in output
+
+
+@pytest.mark.parametrize("way", ["submit", "send"])
+async def test_a_run_that_kills_its_worker_is_set_aside(client, postgres, spawn, tmp_path, way):
+    url = postgres.database(lease=0.5)
+    options = ["--agent", "support.fleet_agent:renderer", "--store", url, "--task-queue", way]
+    async with Fleet(client, url, task_queue=way, heartbeat=2) as fleet:
+
+        async def statuses():
+            return {each.id: each.status for each in (await fleet.sessions.list()).sessions}
+
+        await fleet.send("bystander", "harmless")
+        if way == "submit":
+            run = await fleet.submit("fatal", session="killer")
+        else:
+            await fleet.send("killer", "fatal")
+        workers = [spawn(*options)]
+        async with asyncio.timeout(240):
+            while await statuses() != {"killer": "set_aside", "bystander": "completed"}:
+                if workers[-1].poll() is not None:
+                    workers.append(spawn(*options))
+                await asyncio.sleep(0.05)
+        if way == "submit":
+            with pytest.raises(AgentError, match=r"died 4 times.*set aside"):
+                await run.result()
+    assert len(workers) == 5
+    [line] = [x for x in (tmp_path / "worker-4").read_text().splitlines() if "was set aside" in x]
+    assert "killer" in line

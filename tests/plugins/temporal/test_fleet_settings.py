@@ -6,7 +6,7 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from koog import AIAgent, ConfigError
+from koog import AIAgent, Approve, ConfigError
 from koog.errors import DecisionError
 from koog_cli import create_cli
 from koog_temporal import Fleet, FleetWorker
@@ -21,7 +21,13 @@ def url(tmp_path):
 
 @pytest.mark.parametrize(
     "options",
-    [{"attempts": 0}, {"attempts": 1.5}, {"heartbeat": float("nan")}, {"task_queue": " "}],
+    [
+        {"attempts": 0},
+        {"attempts": 1.5},
+        {"heartbeat": float("nan")},
+        {"task_queue": " "},
+        {"worker_timeout": 0},
+    ],
 )
 def test_a_bad_setting_is_named(options, url):
     with pytest.raises(ConfigError, match=next(iter(options)).replace("_", ".")):
@@ -44,6 +50,7 @@ def test_a_store_in_memory_is_refused():
         ({"request_id": "r"}, "session="),
         ({"metadata": ["a"]}, "mapping"),
         ({"delay": -1}, "delay"),
+        ({"when_busy": "wait"}, "queue, steer"),
     ],
 )
 async def test_a_bad_request_stores_nothing(arguments, advice, url):
@@ -53,7 +60,7 @@ async def test_a_bad_request_stores_nothing(arguments, advice, url):
         assert not (await fleet.sessions.list()).sessions
 
 
-@pytest.mark.parametrize("decision", ["no", 1, None])
+@pytest.mark.parametrize("decision", ["no", 1, None, Approve(by=7), Approve(arguments=[50])])
 async def test_only_a_decision_decides(decision, url):
     with pytest.raises(DecisionError):
         await Fleet(None, url).resume("s", decisions={"call": decision})

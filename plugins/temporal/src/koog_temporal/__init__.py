@@ -8,10 +8,11 @@ from koog_temporal._errors import FleetError
 __all__ = ["Fleet", "FleetError", "FleetRun", "FleetWorker"]
 
 if TYPE_CHECKING:
-    from koog_temporal._fleet import Fleet, FleetRun
+    from koog_temporal._fleet import Fleet
+    from koog_temporal._run import FleetRun
     from koog_temporal._worker import FleetWorker
 else:
-    _MODULES = {"Fleet": "_fleet", "FleetRun": "_fleet", "FleetWorker": "_worker"}
+    _MODULES = {"Fleet": "_fleet", "FleetRun": "_run", "FleetWorker": "_worker"}
 
     def __getattr__(name: str) -> object:
         # `koog --help` imports this package for its command, and must not wait for temporalio.

@@ -4,159 +4,169 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import inspect
-import time
-from collections.abc import Awaitable, Callable, Mapping
 from datetime import timedelta
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
+from temporalio.service import RPCError
 
-from koog import AgentStopped, AIAgent, RunHandle, RunPaused, SessionBusy, get_logger
-from koog.errors import FormatError, ProviderError, SessionNotFound, StoreError
-from koog.journal import Entry
+from koog import AgentError, AgentStopped, RunPaused, SessionBusy
+from koog.errors import FormatError, NothingDue, ProviderError, RunCancelled, StoreError
+from koog.journal import SessionStatus
 from koog_temporal import _outcomes, _requests
+from koog_temporal._alarms import fleet_name, has_index
+from koog_temporal._line import NotYet, wait_for_earlier
+from koog_temporal._outcomes import Outcome, Stored
+from koog_temporal._requests import Request
+from koog_temporal._shift import Shift, Station, backoff, info_of
+from koog_temporal._tries import Tries
 from koog_temporal._workflow import Job
 
-T = TypeVar("T")
-MakeDeps: TypeAlias = Callable[[Mapping[str, Any]], Any]
-
 NO_REQUEST = "RequestNotFound"
-_BUSY_SECONDS = 60  # longer than a lease, so that waiting for one to lapse uses no attempt
+_LINE_SECONDS = 1
+_HALTS: dict[SessionStatus | None, type[AgentError]] = {
+    SessionStatus.CANCELLED: RunCancelled,
+    SessionStatus.STOPPED: AgentStopped,
+    SessionStatus.SET_ASIDE: AgentError,
+}
+
+
+class AttemptsUsed(Exception):
+    """The last of a job's attempts died with its worker."""
 
 
 class Attempt:
-    def __init__(self, agent: AIAgent, deps: MakeDeps | None, job: Job) -> None:
-        self._agent, self._deps, self._job = agent, deps, job
-        self._store = agent.sessions.store
-        self._stop = RunHandle()
-        self._number = activity.info().attempt
+    def __init__(self, station: Station, job: Job) -> None:
+        self._job = job
+        self._shift = Shift(station, job.session, job.attempts, job.heartbeat)
+        self._tries = Tries(self._shift, job.session)
+        self._sessions = self._shift.sessions
+        self._store = self._sessions.store
+        self._is_first = activity.info().attempt == 1
+        self._has_index = has_index(self._store)
+        self._name = _requests.supervisor_of(job.ticket)
 
     async def run(self) -> int:
         """Return the outcome's `seq`. Failures carry no message, and no cause that has one."""
-        watching = asyncio.create_task(self._watch())
         try:
-            entry = await self._supervise(asyncio.create_task(self._work()))
+            stored = await self._shift.supervise(self._work())
+        except asyncio.CancelledError:
+            if (why := activity.cancellation_details()) and why.cancel_requested:
+                with contextlib.suppress(StoreError):  # the client does so too
+                    await _requests.call_off(self._store, self._job.session, self._job.ticket)
+                await self._shift.alarms.review(self._job.session)
+            raise
+        except NotYet:
+            self._tries.excuse()
+            soon = timedelta(seconds=_LINE_SECONDS)
+            raise ApplicationError("It waits in line.", next_retry_delay=soon) from None
         except Exception as error:
-            self._log("an attempt failed", error)
-            after = getattr(error, "retry_after", None)
+            self._shift.log("an attempt failed", error)
             raise ApplicationError(
                 "The worker's log has the details.",
                 type=type(error).__name__,
-                non_retryable=not self._is_transient(error),
-                next_retry_delay=timedelta(seconds=min(after, 3600)) if after else None,
+                non_retryable=self._is_last or not self._is_transient(error),
+                next_retry_delay=timedelta(seconds=backoff(self._tries.count, error)),
             ) from None
-        finally:
-            watching.cancel()
-        if entry is None:
+        if stored is None:
             raise ApplicationError("No such request.", type=NO_REQUEST, non_retryable=True)
-        if (kind := entry.data.get("error")) not in (None, RunPaused.__name__):
+        if (kind := stored.outcome.get("error")) not in (None, RunPaused.__name__):
             message = "The session's journal has the details."
-            raise ApplicationError(message, entry.seq, type=kind, non_retryable=True)
-        return entry.seq
+            raise ApplicationError(message, stored.seq, type=kind, non_retryable=True)
+        return stored.seq
 
-    async def _watch(self) -> None:
-        while True:
-            activity.heartbeat()
-            if activity.is_worker_shutdown():
-                self._stop.stop()
-            await asyncio.sleep(min(self._job.heartbeat / 4, 0.25))
+    @property
+    def _is_last(self) -> bool:
+        return self._tries.count >= self._job.attempts
 
-    async def _supervise(self, work: asyncio.Task[T]) -> T:
-        try:
-            return await asyncio.shield(work)
-        except asyncio.CancelledError:
-            why = activity.cancellation_details()
-            self._stop.stop()
-            try:
-                # If Temporal has only given up on this attempt, its tools get to finish. The next
-                # attempt waits for the claim, and then finds their results in the journal.
-                if why and (why.timed_out or why.not_found):
-                    await asyncio.wait([work], timeout=_BUSY_SECONDS / 2)
-            finally:
-                work.cancel()
-                [end] = await asyncio.gather(work, return_exceptions=True)
-            if isinstance(end, Exception):
-                self._log("an abandoned attempt ended", end)
-            if why and why.cancel_requested:
-                with contextlib.suppress(StoreError):  # the client deletes it too
-                    await _requests.discard(self._store, self._job.ticket)
-            raise
-
-    async def _work(self) -> Entry | None:
+    async def _work(self) -> Stored | None:
         store, session, ticket = self._store, self._job.session, self._job.ticket
-        since = await self._count_entries()
-        entry = await _outcomes.look_up(store, session, ticket) if self._number > 1 else None
-        if entry is None:
-            if (outcome := await self._when_free(self._perform)) is None:
+        since = await _outcomes.count_entries(store, session)
+        stored = None if self._is_first else await _outcomes.look_up(store, session, ticket)
+        if stored is None:
+            await self._tries.note_earlier_work()
+            if self._tries.count > self._job.attempts:
+                raise AttemptsUsed
+            if (outcome := await self._shift.when_free(self._perform)) is None:
                 return await _outcomes.look_up(store, session, ticket)
-            entry = await self._when_free(
+            stored = await self._shift.when_free(
                 lambda: _outcomes.record(store, session, ticket, outcome, since)
             )
         await _requests.discard(store, ticket)
-        return entry
+        await self._shift.alarms.review(session)
+        return stored
 
-    async def _count_entries(self) -> int:
-        try:
-            return (await self._agent.sessions.info(self._job.session, follow=False)).entries
-        except (SessionNotFound, FormatError):  # the run itself reports a damaged session
-            return 0
-
-    async def _perform(self) -> _outcomes.Outcome | None:
+    async def _perform(self) -> Outcome | None:
         if (request := await _requests.get(self._store, self._job.ticket)) is None:
             return None
+        if "when_busy" in request:
+            await wait_for_earlier(self._shift, self._job)
         try:
-            result = await self._agent.run_turn(
-                **_requests.arguments(request),
-                session=self._job.session,
-                deps=await self._make_deps(request.get("metadata") or {}),
-                stop=self._stop,
-            )
+            return {"answer": await self._run(request)}
+        except SessionBusy:
+            raise
         except Exception as error:
-            is_last = isinstance(error, ProviderError) and self._number >= self._job.attempts
-            if isinstance(error, StoreError) or (self._is_transient(error) and not is_last):
+            if self._is_transient(error):
+                with contextlib.suppress(StoreError):
+                    await self._tries.note_own_work()
+                if not (isinstance(error, ProviderError) and self._is_last):
+                    raise
+            if isinstance(error, StoreError):
                 raise
             if not isinstance(error, RunPaused):
-                self._log("a run failed", error)
+                self._shift.log("a run failed", error)
             return _outcomes.of_error(error)
-        return {"answer": result.text}
 
-    async def _make_deps(self, new: Mapping[str, Any]) -> Any:
-        if self._deps is None:
-            return None
-        try:
-            stored = (await self._agent.sessions.info(self._job.session)).metadata
-        except SessionNotFound:
-            stored = {}
-        deps = await asyncio.to_thread(self._deps, {**stored, **new})
-        return await deps if inspect.isawaitable(deps) else deps
+    async def _run(self, request: Request) -> str:
+        deps = await self._shift.make_deps(request.get("metadata") or {})
+        if self._has_index:
+            await self._let_a_woken_run_finish(request)
+        if self._has_index and not self._is_first:
+            await self._resume_if_suspect(deps)
+            await self._raise_if_halted(request)
+        result = await self._shift.agent.run_turn(
+            **_requests.arguments(request),
+            session=self._job.session,
+            deps=deps,
+            stop=self._shift.stop,
+            supervisor=self._name if self._has_index else None,
+        )
+        return result.text
 
-    async def _when_free(self, action: Callable[[], Awaitable[T]]) -> T:
-        deadline, pause = time.monotonic() + _BUSY_SECONDS, 0.05
-        while True:
-            try:
-                return await action()
-            except SessionBusy:
-                if self._stop.stopping or time.monotonic() > deadline:
-                    raise
-            await asyncio.sleep(pause := min(pause * 2, 1))
+    async def _let_a_woken_run_finish(self, request: Request) -> None:
+        """One that is between two workers holds no claim, and new input would leave it behind."""
+        if "input" in request and "when_busy" not in request:
+            info = await info_of(self._sessions, self._job.session)
+            if info.supervisor == fleet_name(self._shift.alarms.task_queue):
+                raise SessionBusy(f"Session {self._job.session!r} has a run in progress.")
+
+    async def _resume_if_suspect(self, deps: Any) -> None:
+        """Only a wake sets a run aside. If the run completes, `run_turn` repeats its answer."""
+        info = await info_of(self._sessions, self._job.session)
+        if info.supervisor != self._name:
+            return
+        for due in await self._sessions.agenda().of(info.id):
+            if due.session == info.id and due.crashes:
+                with contextlib.suppress(NothingDue):
+                    await self._shift.wake(due, deps, self._name)
+
+    async def _raise_if_halted(self, request: Request) -> None:
+        """A run that was ended on purpose since the last attempt must not be resumed."""
+        info = await info_of(self._sessions, self._job.session)
+        is_same_request = request.get("request_id", info.request_id) == info.request_id
+        if info.status not in _HALTS or info.supervisor is not None or not is_same_request:
+            return
+        entries = await self._sessions.entries(info.id)
+        admissions = [each for each in entries if each.type in ("run.start", "run.resume")]
+        if admissions[-1].data.get("supervisor") == self._name:
+            end = [each for each in entries if each.type == "run.end"][-1]
+            raise _HALTS[info.status](end.data.get("error") or "The run was cancelled.")
 
     def _is_transient(self, error: Exception) -> bool:
         if isinstance(error, ProviderError):
             return error.retryable
         if isinstance(error, AgentStopped):
-            return self._stop.stopping
-        return isinstance(error, SessionBusy | StoreError) and not isinstance(error, FormatError)
-
-    def _log(self, event: str, error: Exception) -> None:
-        """An error's text and traceback may quote a prompt, so only DEBUG shows those."""
-        log = get_logger("temporal").bind(
-            session=self._job.session, attempt=self._number, error=type(error).__name__
-        )
-        if isinstance(error, ProviderError):
-            log = log.bind(status=error.status)
-        if isinstance(error, StoreError) and not isinstance(error, FormatError):
-            log = log.bind(reason=str(error))  # which no journal can hold
-        log.warning(event)
-        log.debug(event, exc_info=error)
+            return self._shift.stop.stopping
+        is_outage = isinstance(error, SessionBusy | StoreError | RPCError)
+        return is_outage and not isinstance(error, FormatError)

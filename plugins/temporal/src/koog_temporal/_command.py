@@ -16,7 +16,7 @@ from koog.agent import load_agent
 from koog_temporal._errors import FleetError
 
 if TYPE_CHECKING:
-    from temporalio.client import Client
+    from temporalio.client import Client, Interceptor
 
 
 def worker(host: PluginHost) -> click.Command:
@@ -35,6 +35,13 @@ def worker(host: PluginHost) -> click.Command:
     @click.option("--task-queue", default="koog", metavar="NAME", help="Where to take runs from.")
     @click.option("--concurrency", default=100, metavar="N", help="The most runs at once.")
     @click.option("--grace", default=25.0, metavar="SECONDS", help="How long a shutdown may take.")
+    @click.option("--attempts", default=20, metavar="N", help="Tries in a row, if no client says.")
+    @click.option(
+        "--heartbeat",
+        default=20.0,
+        metavar="SECONDS",
+        help="The silence after which a worker counts as dead, if no client says.",
+    )
     @click.option(
         "--deps", metavar="MODULE:FUNCTION", help="Makes a run's deps from the session's metadata."
     )
@@ -89,6 +96,15 @@ def _import(host: PluginHost, reference: str) -> Any:
     return host.resolve("agents", reference)
 
 
+def _tracing() -> list[Interceptor]:
+    """Temporal's own interceptor puts a run in its client's trace. Without a tracer, it is idle."""
+    try:
+        from temporalio.contrib.opentelemetry import TracingInterceptor
+    except ImportError:  # OpenTelemetry is optional
+        return []
+    return [TracingInterceptor()]
+
+
 async def _connect(address: str | None, namespace: str | None) -> Client:
     from temporalio.client import Client
     from temporalio.envconfig import ClientConfig
@@ -97,7 +113,7 @@ async def _connect(address: str | None, namespace: str | None) -> Client:
         config: dict[str, Any] = dict(ClientConfig.load_client_connect_config())
         config["target_host"] = address or config.get("target_host") or "127.0.0.1:7233"
         config["namespace"] = namespace or config.get("namespace") or "default"
-        return await Client.connect(**config)
+        return await Client.connect(**config, interceptors=_tracing())
     except (RuntimeError, ValueError, OSError) as error:
         raise FleetError(
             f"Cannot connect to Temporal: {error}. Check --address or TEMPORAL_ADDRESS. "
