@@ -149,3 +149,22 @@ async def test_roles_come_from_the_option_and_from_authenticate():
     assert (await client(guard).get("/")).status_code == 401
     with pytest.raises(ConfigError, match="'sma', who has no token"):
         Guard(roles_of, token={"sam": "s"}, roles={"sma": "staff"})
+
+
+@pytest.mark.parametrize("then", ["message", "rewind"])
+async def test_a_session_whose_run_is_seen_to_have_ended_is_not_busy(then):
+    agent = AIAgent(MockClient(["One.", "Two."]), model="mock:m")
+    has_ended = asyncio.Event()
+
+    async def linger(run):
+        has_ended.set()
+        await asyncio.sleep(0.02)
+
+    runner = Runner(agent, "test", on_end=linger)
+    await runner.start(ANN, "s", "One?")
+    await has_ended.wait()
+    if then == "message":
+        assert (await (await runner.start(ANN, "s", "Two?")).wait()).text == "Two."
+    else:
+        await runner.rewind(ANN, "s", (await agent.sessions.history("ann/s"))[0].id)
+        assert await agent.sessions.history("ann/s") == []

@@ -19,7 +19,7 @@ from koog_server._caller import Caller
 from koog_server._query import address
 from koog_server._refusal import Refusal, bad_request, set_aside, stopped
 from koog_server._responses import KEEP_ALIVE, EventStream, Json, frame
-from koog_server._runner import Runner
+from koog_server._runner import Runner, is_unfinished
 from koog_server._served import ServedRun
 from koog_server._views import show_event, show_outcome
 
@@ -92,7 +92,7 @@ class Routes:
     ) -> AsyncIterator[str]:
         """Tell how a run ended. If it is one that cannot be joined, wait for that."""
         try:
-            while _is_unfinished(info) and not self._runner.is_draining:
+            while is_unfinished(info) and not self._runner.is_draining:
                 yield KEEP_ALIVE
                 await asyncio.sleep(_POLL_SECONDS)
                 if run := await self._runner.join(caller, session):
@@ -106,7 +106,7 @@ class Routes:
         yield frame(*show_outcome(outcome, session))
 
     async def _outcome_of(self, info: SessionInfo) -> TurnResult[Any] | Exception:
-        if _is_unfinished(info):
+        if is_unfinished(info):
             return errors.AgentStopped()
         if info.status is SessionStatus.COMPLETED and (answer := await self._answer_in(info.id)):
             return TurnResult(answer, (), info.usage, info.id, answer.text)
@@ -153,10 +153,6 @@ async def frames(run: ServedRun, last_event_id: str = "") -> AsyncIterator[str]:
         if told:
             yield "".join(told)
     yield frame(*show_outcome(await run.wait(), run.session))
-
-
-def _is_unfinished(info: SessionInfo) -> bool:
-    return info.status is SessionStatus.RUNNING or info.supervisor is not None
 
 
 def _with_accept(body: dict[str, Any], request: Request) -> dict[str, Any]:

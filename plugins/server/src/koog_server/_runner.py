@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from contextvars import ContextVar
-from typing import Annotated, Any, TypeAlias
+from functools import partial
+from typing import Annotated, Any, TypeAlias, TypeVar
 from weakref import WeakValueDictionary
 
 import koog.errors as errors
@@ -21,6 +23,9 @@ from koog_supervisor import SupervisedRun, Supervisor
 
 MakeDeps: TypeAlias = Callable[[Caller, Mapping[str, Any]], Any]
 Seconds: TypeAlias = Annotated[float, Bounds(ge=0)]
+
+_T = TypeVar("_T")
+_LETTING_GO_SECONDS = (0.01, 0.05, 0.25)
 
 _starter: ContextVar[Caller] = ContextVar("starter")
 """Who asks for a run without a session, which has no id that could tell."""
@@ -164,21 +169,25 @@ class Runner:
     ) -> list[ToolCall]:
         """Like `AIAgent.rewind`, with the session's `deps`. `undo` is the owner's to allow."""
         stored = caller.session(session)
-        # A run that a killed server still owes holds no claim, and is taken up here.
-        if await self._supervisor.join(stored):
-            raise errors.SessionBusy(f"Session {stored!r} has a run in progress.")
         deps = None
         if undo and self._deps:
             deps = await self._make_deps((await self.agent.sessions.info(stored)).metadata, stored)
-        lasting = await self.agent.rewind(stored, before=before, undo=undo, deps=deps)
-        return [self.visibility.of_part(call) for call in lasting]
+
+        async def rewind() -> list[ToolCall]:
+            # A run that a killed server still owes holds no claim, and is taken up here.
+            if await self._supervisor.join(stored):
+                raise errors.SessionBusy(f"Session {stored!r} has a run in progress.")
+            return await self.agent.rewind(stored, before=before, undo=undo, deps=deps)
+
+        return [self.visibility.of_part(call) for call in await self._once_free(stored, rewind)]
 
     async def _start(self, caller: Caller, stored: str | None, **options: Any) -> ServedRun:
         if options.get("when_busy", "reject") != "reject":
             require_index(self.agent)
         token = _starter.set(caller)
         try:
-            run = await self._supervisor.start(stored, prefix=caller.prefix, **options)
+            start = partial(self._supervisor.start, stored, prefix=caller.prefix, **options)
+            run = await self._once_free(stored, start)
         except errors.RunPaused as paused:
             raise hide_pause(paused, self.visibility) from None
         except Refusal:
@@ -188,6 +197,20 @@ class Runner:
         finally:
             _starter.reset(token)
         return self._serve(run, caller)
+
+    async def _once_free(self, stored: str | None, attempt: Callable[[], Awaitable[_T]]) -> _T:
+        """A run stores its end a moment before it lets go. A client that saw it gets no 409."""
+        if stored is None or not has_index(self.agent):
+            return await attempt()
+        for seconds in _LETTING_GO_SECONDS:
+            try:
+                return await attempt()
+            except errors.SessionBusy:
+                info = await self._info(stored)
+                if info is None or is_unfinished(info):
+                    raise
+            await asyncio.sleep(seconds)
+        return await attempt()
 
     async def _info(self, stored: str) -> SessionInfo | None:
         try:
@@ -231,6 +254,10 @@ class Runner:
         assert self._on_end is not None
         assert run.session is not None
         await self._on_end(self._serve(run, split_id(run.session)[0]))
+
+
+def is_unfinished(info: SessionInfo) -> bool:
+    return info.status is SessionStatus.RUNNING or info.supervisor is not None
 
 
 def _named(info: SessionInfo | None, decisions: Mapping[str, Decision]) -> list[PendingCall]:
