@@ -174,6 +174,15 @@ def bench_conversations(session):
 
 
 @nox.session
+def bench_waiting(session):
+    """Measure an idle supervisor among sleeping sessions, and how soon it wakes a run."""
+    plugins = [f"plugins/{name}" for name in ("sqlite", "postgres", "supervisor", "testing")]
+    session.install(*[f"--editable=./{member}" for member in ("kernel", *plugins)])
+    script = "tests/benchmarks/waiting.py"
+    session.run("python", script, *session.posargs, env={"PYTHONPATH": "tests"})
+
+
+@nox.session
 def constraints(session):
     """Pin the newest versions in constraints.txt."""
     session.install("uv")

@@ -2,23 +2,32 @@ import asyncio
 import base64
 import email.utils
 import gc
+import gzip
 import os
+import ssl
 import sys
 import time
 import warnings
 
 import httpx
 import pytest
+import trustme
 from hypothesis import given
 from hypothesis import strategies as st
 
 from koog import PerLoop, errors
-from koog.llm import Endpoint
+from koog.llm import Endpoint, _pool
 from koog.llm._framing import Events
 from support.programs import free_port
 from support.wire import Reply, WireServer, sse
 
 KEY = "sk-very-secret"
+
+
+@pytest.fixture(params=["httpx", "aiohttp"], autouse=True)
+def transport(request, monkeypatch):
+    """Each test here holds for both."""
+    monkeypatch.setitem(Endpoint.__init__.__kwdefaults__, "transport", request.param)
 
 
 @pytest.fixture
@@ -264,3 +273,49 @@ async def test_a_socks_proxy_names_what_to_install(proxies, monkeypatch):
     with pytest.raises(errors.ConfigError, match=r"all_proxy.*httpx\[socks\]") as raised:
         await Endpoint("acme", base_url="https://models.invalid").request("/chat")
     assert "password" not in str(raised.value)
+
+
+async def test_no_redirect_cookie_or_extra_header(wire, endpoint):
+    packed = {"content-encoding": "gzip", "set-cookie": "a=b", "x-long": "x" * 20_000}
+    wire.add(Reply(gzip.compress(b"[1]"), headers=packed), Reply({}, 307, {"location": "/else"}))
+    assert await endpoint.request("/a%3Ab", {}) == [1]
+    with pytest.raises(errors.ProviderError, match="Redirects are not followed"):
+        await endpoint.request("/", {})
+    first, second = wire.requests
+    assert first.path == "/v1/a%3Ab"
+    sent = {"host", "user-agent", "content-type", "content-length", "authorization"}
+    assert set(second.headers) == sent
+
+
+async def test_a_certificate_must_be_trusted(tmp_path, monkeypatch):
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    server = WireServer(lambda request: [1])
+    server.socket = tls.wrap_socket(server.socket, server_side=True)
+    url = server.url.replace("http", "https")
+    monkeypatch.setattr(_pool, "_tls", _pool._tls.__wrapped__)
+    with server:
+        with pytest.raises(errors.ProviderUnavailable, match="Cannot reach.*CERTIFICATE_VERIFY"):
+            await Endpoint("acme", base_url=url).request("/")
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+        assert await Endpoint("acme", base_url=url).request("/") == [1]
+
+
+async def test_a_proxys_password_is_sent_and_never_shown(wire, proxies):
+    proxies("all_proxy", wire.url.replace("//", "//me:hunter2@"))
+    wire.add({})
+    await Endpoint("acme", base_url="http://models.invalid").request("/")
+    assert wire.requests[0].headers["proxy-authorization"].startswith("Basic ")
+    with pytest.raises(errors.ProviderUnavailable, match="ProxyError: 501") as raised:
+        await Endpoint("acme", base_url="https://models.invalid").request("/")  # it has no CONNECT
+    assert "hunter2" not in str(raised.value)
+
+
+def test_a_transport_is_named_rightly(monkeypatch):
+    with pytest.raises(errors.ConfigError, match='"httpx" or "aiohttp"'):
+        Endpoint("acme", transport="fast")
+    monkeypatch.setitem(sys.modules, "aiohttp", None)
+    with pytest.raises(errors.ConfigError, match=r"koog-kernel\[aiohttp\]"):
+        Endpoint("acme", transport="aiohttp")

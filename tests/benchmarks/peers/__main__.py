@@ -11,7 +11,7 @@ from . import report
 from .environments import ENVIRONMENTS, ROOT, footprint, install
 
 HERE = Path(__file__).parent
-EVERYONE = ["Koog", "Koog with httpx-aiohttp", "Floor", *report.PEERS]
+EVERYONE = ["Koog", "Koog with aiohttp", "Floor", *report.PEERS]
 PLAN = {
     "cold": [*EVERYONE, "Koog with click and rich", "Koog with every plugin"],
     **dict.fromkeys(["loop10", "loop200", "stream", "concurrent"], EVERYONE),

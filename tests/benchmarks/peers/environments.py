@@ -12,17 +12,17 @@ EVERY_PLUGIN = ["kernel", *[f"plugins/{path.name}" for path in ROOT.glob("plugin
 ENVIRONMENTS = {
     "Koog": ("koog", OURS, []),
     "Koog with SQLite": ("koog", [*OURS, "plugins/sqlite"], []),
-    "Koog with httpx-aiohttp": ("koog_aiohttp", OURS, ["httpx-aiohttp"]),
+    "Koog with aiohttp": ("koog_aiohttp", OURS, ["aiohttp"]),
     "Koog with click and rich": ("koog", OURS, ["click", "rich"]),
     "Koog with every plugin": ("koog", EVERY_PLUGIN, []),
     "Floor": ("floor", [], ["httpx", "sniffio"]),
-    "Pydantic AI": ("pydantic_ai", [], ["pydantic-ai-slim[openai]==2.82.0"]),
+    "Pydantic AI": ("pydantic_ai", [], ["pydantic-ai-slim[openai]==2.84.0"]),
     "LangGraph": (
         "langgraph",
         [],
         ["langgraph==1.3.6", "langchain==1.7.1", "langchain-openai", "langgraph-checkpoint-sqlite"],
     ),
-    "OpenAI Agents SDK": ("openai_agents", [], ["openai-agents==0.28.0"]),
+    "OpenAI Agents SDK": ("openai_agents", [], ["openai-agents==0.30.0"]),
     "Agno": ("agno", [], ["agno==3.1.10", "openai"]),
 }
 

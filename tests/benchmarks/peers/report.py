@@ -5,11 +5,11 @@ from statistics import median
 PEERS = ["Pydantic AI", "LangGraph", "OpenAI Agents SDK", "Agno"]
 # figure: its label, its unit, and our target as a ratio to the best peer
 MEASURES = {
-    "cold": ("Process start to first answer", "s", 0.30),
-    "loop10": ("Per model call, 10-step run", "ms", 0.45),
-    "loop200": ("Per model call, 200-step run", "ms", 0.20),
-    "stream": ("Per streamed chunk", "µs", 0.33),
-    "concurrent": ("500 concurrent runs", "s", 0.42),
+    "cold": ("Process start to first answer", "s", 0.25),
+    "loop10": ("Per model call, 10-step run", "ms", 0.42),
+    "loop200": ("Per model call, 200-step run", "ms", 0.13),
+    "stream": ("Per streamed chunk", "µs", 0.30),
+    "concurrent": ("500 concurrent runs", "s", 0.36),
     "memory": ("Peak memory in those runs", "MB", 0.60),
     "node": ("Per trivial async graph node", "µs", 0.10),
     "stored": ("Per step stored in SQLite", "ms", 0.20),
@@ -37,13 +37,11 @@ def comparisons(samples):
 
 
 def table(samples):
-    rows = ["| Measure | Koog | Best peer | Ratio | Target | Floor | With httpx-aiohttp |"]
+    rows = ["| Measure | Koog | Best peer | Ratio | Target | Floor | With aiohttp |"]
     rows.append("|---" * 7 + "|")
     for label, unit, target, found, ours, best, ratios in comparisons(samples):
         verdict = f"{target:.2f}" + ("" if ratios[ours] <= target else ", missed")
-        others = [
-            f"{ratios[n]:.2f}" if n in ratios else "" for n in ("Floor", "Koog with httpx-aiohttp")
-        ]
+        others = [f"{ratios[n]:.2f}" if n in ratios else "" for n in ("Floor", "Koog with aiohttp")]
         cells = [f"{label}, {unit}", spread(found[ours]), f"{spread(found[best])}, {best}"]
         rows.append(f"| {' | '.join([*cells, f'**{ratios[ours]:.2f}**', verdict, *others])} |")
     rows.append("")

@@ -16,6 +16,7 @@ from collections.abc import (
     Sequence,
 )
 from contextlib import aclosing, asynccontextmanager, contextmanager
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, cast
 
 from koog._loops import PerLoop
@@ -57,7 +58,8 @@ class Endpoint:
         auth: Turns the key into headers. The default is a bearer token.
         headers: Sent with every request.
         timeout: The longest silence from the server, in seconds. Keep-alives count as silence.
-        transport: An httpx async transport to use instead of our pool. The caller closes it.
+        transport: `"aiohttp"`, which takes less CPU than the default `"httpx"`. Or an httpx async
+            transport of your own, which you close.
         sign: Awaited with each `httpx.Request` before it is sent, to add credentials that change.
             It passes each of them to `keep_secret`.
         error_rules: Tried before the rules that all providers share.
@@ -86,6 +88,7 @@ class Endpoint:
         from koog.llm._pool import Pool
 
         _check_options(base_url, api_key, headers, timeout)
+        _check_transport(transport)
         self._provider = provider
         self._sign = sign
         self._error_rules = (*error_rules, *COMMON_RULES)
@@ -326,6 +329,13 @@ def _check_options(base_url: object, api_key: object, headers: object, timeout: 
         isinstance(headers, Mapping) and all(isinstance(x, str) for p in headers.items() for x in p)
     ):
         raise ConfigError("headers must be a table of texts.")
+
+
+def _check_transport(transport: object) -> None:
+    if transport == "aiohttp" and find_spec("aiohttp") is None:
+        raise ConfigError("That transport is an extra. Run: pip install 'koog-kernel[aiohttp]'")
+    if isinstance(transport, str) and transport not in ("aiohttp", "httpx"):
+        raise ConfigError(f'transport is "httpx" or "aiohttp", not {transport!r}.')
 
 
 def _pieces(response: httpx.Response) -> Any:

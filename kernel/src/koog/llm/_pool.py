@@ -11,7 +11,8 @@ import httpx
 from koog.llm._proxy import proxy_for
 
 MAX_CONNECTIONS = 1000
-_ONE = httpx.Limits(max_connections=1, max_keepalive_connections=1, keepalive_expiry=30)
+_IDLE_SECONDS = 30
+_ONE = httpx.Limits(max_connections=1, max_keepalive_connections=1, keepalive_expiry=_IDLE_SECONDS)
 
 
 class Pool:
@@ -21,10 +22,11 @@ class Pool:
     hundreds of concurrent runs a single pool costs more than all the rest of the framework.
     """
 
-    def __init__(self, url: httpx.URL, shared: httpx.AsyncBaseTransport | None) -> None:
-        self._shared = shared
+    def __init__(self, url: httpx.URL, shared: httpx.AsyncBaseTransport | str | None) -> None:
         self._is_secure = url.scheme == "https"
         self._proxy = proxy_for(str(url))
+        self._own = self._aiohttp() if shared == "aiohttp" else None
+        self._shared = self._own if isinstance(shared, str) else shared
         self._gate = asyncio.Semaphore(MAX_CONNECTIONS)
         self._all: list[httpx.AsyncBaseTransport] = []
         self._idle: list[httpx.AsyncBaseTransport] = []
@@ -51,8 +53,17 @@ class Pool:
         self._all.append(httpx.AsyncHTTPTransport(verify=tls, limits=_ONE, proxy=self._proxy))
         return self._all[-1]
 
+    def _aiohttp(self) -> httpx.AsyncBaseTransport | None:
+        if self._proxy and not self._proxy.lower().startswith("http://"):
+            return None  # aiohttp knows no SOCKS, and would trust other certificates for a proxy
+        from koog.llm._aiohttp import AiohttpTransport
+
+        return AiohttpTransport(_tls(self._is_secure), self._proxy, _IDLE_SECONDS)
+
     async def aclose(self) -> None:
         self._idle.clear()
+        if self._own:
+            await self._own.aclose()
         while self._all:
             await self._all.pop().aclose()
 
