@@ -11,8 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import attrs
-
+from koog._frozen import frozen
 from koog._support import check_keys
 from koog.errors import ConfigError, KoogError
 from koog.graph import FINISH_NODE, START_NODE, AIAgentStrategy
@@ -72,7 +71,7 @@ def read_agent_file(path: str | os.PathLike[str], host: PluginHost) -> dict[str,
         raise type(error)(f"{path}: {error}") from error
 
 
-@attrs.frozen
+@frozen
 class _Reader:
     host: PluginHost
     folder: Path

@@ -9,8 +9,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import TypeAlias
 
-import attrs
-
+from koog._frozen import frozen
 from koog._support import suggest
 from koog.agent._opening import paused_error
 from koog.agent._options import RunOptions
@@ -29,7 +28,7 @@ from koog.prompt._pending import PendingCall
 from koog.tools import ToolRegistry, to_json
 
 
-@attrs.frozen
+@frozen
 class Start:
     input: str | Message
     request_id: str | None = None
@@ -38,14 +37,14 @@ class Start:
     outcome_of: str | None = None
 
 
-@attrs.frozen
+@frozen
 class Resume:
     run: RunRecord
     decisions: Mapping[str, Ruling]
     """Those that the session does not have yet."""
 
 
-@attrs.frozen
+@frozen
 class Repeat:
     """The run has completed, so the caller gets its answer again."""
 

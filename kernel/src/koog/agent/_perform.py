@@ -6,6 +6,7 @@ from typing import Any
 
 import attrs
 
+from koog._frozen import frozen
 from koog._loops import resolved
 from koog.errors import StrategyError
 from koog.graph import NodeSession, StructuredSchema, value_text
@@ -18,7 +19,7 @@ from koog.run import RunContext, TurnResult
 from koog.run._scope import Scope
 
 
-@attrs.frozen
+@frozen
 class Output:
     """The type that the caller wants, if any."""
 

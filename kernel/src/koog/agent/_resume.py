@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import attrs
-
+from koog._frozen import frozen
 from koog.graph import AgentStorage
 from koog.graph._walker import Origin
 from koog.journal._checkpoints import is_checkpoint, value_at
@@ -14,7 +13,7 @@ from koog.journal._run_record import RunRecord
 from koog.journal._transcript import Transcript
 
 
-@attrs.frozen
+@frozen
 class ResumePoint:
     """A run as it stood at its last checkpoint, or at its start if it has none."""
 

@@ -10,6 +10,7 @@ from typing import Any, Union, get_origin
 import attrs
 
 from koog._annotations import signature_of
+from koog._frozen import frozen
 from koog._threads import call_off_loop
 from koog.errors import ConfigError
 from koog.graph import StructuredSchema
@@ -54,7 +55,7 @@ class Clients:
                 stack.push_async_callback(client.aclose)
 
 
-@attrs.frozen
+@frozen
 class Wiring:
     name: str
     host: PluginHost

@@ -6,8 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from enum import StrEnum, auto
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-import attrs
-
+from koog._frozen import frozen
 from koog._support import shorten
 from koog.errors import StrategyError
 from koog.llm import ModerationResult
@@ -68,7 +67,7 @@ def value_text(value: Any) -> str:
     return "" if value is None else to_text(value)
 
 
-@attrs.frozen
+@frozen
 class Graph:
     name: str
     nodes: Mapping[str, Callable[..., Any]]

@@ -11,6 +11,7 @@ from typing import Any, Generic, TypeVar, cast, overload
 
 import attrs
 
+from koog._frozen import frozen
 from koog._loops import resolved
 from koog._support import require
 from koog.errors import ConfigError, StructuredOutputError, ValidationError
@@ -41,7 +42,7 @@ def _as_schema(schema: Mapping[str, Any] | ToolParameterType) -> Mapping[str, An
     return schema
 
 
-@attrs.frozen(eq=False)
+@frozen(eq=False)
 class _FromType:
     """Parses by a type, which checks the value itself. It may take more than its schema says."""
 
@@ -64,7 +65,7 @@ async def _parse_later(parsing: Awaitable[T]) -> T:
         return await parsing
 
 
-@attrs.frozen
+@frozen
 class StructuredSchema(Generic[T]):
     """The JSON Schema that a reply must match, and the function that makes a value of it.
 
@@ -130,7 +131,7 @@ class StructuredSchema(Generic[T]):
         return attrs.evolve(params, schema=native)
 
 
-@attrs.frozen
+@frozen
 class StructuredResponse(Generic[T]):
     """A parsed value, and the text that it came from."""
 

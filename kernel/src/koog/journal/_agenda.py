@@ -10,8 +10,7 @@ from functools import partial
 from itertools import chain, zip_longest
 from typing import TypeAlias
 
-import attrs
-
+from koog._frozen import frozen
 from koog.errors import FormatError
 from koog.journal import _bell as bell
 from koog.journal._catalog import catch_up, describe
@@ -28,7 +27,7 @@ _Source: TypeAlias = Callable[[IndexHit | None, int], Awaitable[list[IndexHit]]]
 """Gives so many hits after this one, the earliest first."""
 
 
-@attrs.frozen
+@frozen
 class Due:
     """A session to pass to `AIAgent.wake`."""
 

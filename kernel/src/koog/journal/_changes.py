@@ -9,6 +9,7 @@ from typing import Any
 
 import attrs
 
+from koog._frozen import frozen
 from koog.journal._codec import Change
 from koog.journal._decisions import Ruling
 from koog.journal._errors import Raised
@@ -29,7 +30,7 @@ NO_VALUE: Any = Absent.VALUE
 # A run's life
 
 
-@attrs.frozen
+@frozen
 class RunStarted(Change):
     TYPE = "run.start"
 
@@ -47,7 +48,7 @@ class RunStarted(Change):
     """The id of the background call whose outcome is the input."""
 
 
-@attrs.frozen
+@frozen
 class RunResumed(Change):
     TYPE = "run.resume"
 
@@ -57,7 +58,7 @@ class RunResumed(Change):
     supervisor: str | None = None
 
 
-@attrs.frozen
+@frozen
 class RunEnded(Change):
     TYPE = "run.end"
 
@@ -71,7 +72,7 @@ class RunEnded(Change):
     """Its supervisor was shutting down, so the next one goes on with it."""
 
 
-@attrs.frozen
+@frozen
 class NodeReached(Change):
     """The boundary before the node at this entry's path. Only a top-level one has any fields."""
 
@@ -87,12 +88,12 @@ class NodeReached(Change):
 # Effects
 
 
-@attrs.frozen
+@frozen
 class Effect(Change):
     """Finished work. A resumed run finds it by its path, and does not do it again."""
 
 
-@attrs.frozen
+@frozen
 class ModelReplied(Effect):
     TYPE = "model"
 
@@ -103,7 +104,7 @@ class ModelReplied(Effect):
     """An interceptor made it up."""
 
 
-@attrs.frozen
+@frozen
 class ReplyDiscarded(Change):
     """A reply was paid for and not used."""
 
@@ -122,7 +123,7 @@ class ReplyDiscarded(Change):
         return cls(Message(reply.role, (), reply.finish_reason, reply.usage, reply.model))
 
 
-@attrs.frozen
+@frozen
 class ToolRequested(Effect):
     """A node made a call that no reply holds."""
 
@@ -133,7 +134,7 @@ class ToolRequested(Effect):
     arguments: Mapping[str, Any]
 
 
-@attrs.frozen
+@frozen
 class ToolPaused(Change):
     """A call waits for a decision. If it had been approved, that approval is withdrawn."""
 
@@ -157,7 +158,7 @@ class ToolPaused(Change):
         return attrs.evolve(call, approver=self.approver, deadline=self.deadline)
 
 
-@attrs.frozen
+@frozen
 class CallDecided(Change):
     TYPE = "decision"
 
@@ -165,7 +166,7 @@ class CallDecided(Change):
     decision: Ruling
 
 
-@attrs.frozen
+@frozen
 class ToolStarted(Change):
     TYPE = "tool.start"
 
@@ -174,7 +175,7 @@ class ToolStarted(Change):
     idempotent: bool = False
 
 
-@attrs.frozen
+@frozen
 class ToolFinished(Effect):
     TYPE = "tool.result"
 
@@ -185,7 +186,7 @@ class ToolFinished(Effect):
     """If the tool has an undo: the `arguments` that it ran with, and what else that needs."""
 
 
-@attrs.frozen
+@frozen
 class ToolClosed(Change):
     """A result stands in for a call that was interrupted, until the call has one of its own."""
 
@@ -194,7 +195,7 @@ class ToolClosed(Change):
     result: ToolResult
 
 
-@attrs.frozen
+@frozen
 class StepTaken(Effect):
     TYPE = "step"
 
@@ -206,7 +207,7 @@ class StepTaken(Effect):
     removed: tuple[str, ...] = ()
 
 
-@attrs.frozen
+@frozen
 class EffectFailed(Change):
     """The effect at this entry's path raised, and the run went on."""
 
@@ -227,7 +228,7 @@ class EffectFailed(Change):
 # Waiting
 
 
-@attrs.frozen
+@frozen
 class WaitBegun(Change):
     """The run waits here. A resume that comes too early records it again."""
 
@@ -237,7 +238,7 @@ class WaitBegun(Change):
     until: float | None = None
 
 
-@attrs.frozen
+@frozen
 class WaitEnded(Effect):
     TYPE = "wait.end"
 
@@ -247,7 +248,7 @@ class WaitEnded(Effect):
     value: Any = None
 
 
-@attrs.frozen
+@frozen
 class SignalPassedOn(Change):
     """A signal went to a background call. Any other item with its id is a repeat."""
 
@@ -257,7 +258,7 @@ class SignalPassedOn(Change):
     number: int
 
 
-@attrs.frozen
+@frozen
 class InputRefused(Change):
     """An interceptor kept an item of the inbox from starting a run."""
 
@@ -272,7 +273,7 @@ class InputRefused(Change):
 # Calls that go on in the background, and calls that are undone
 
 
-@attrs.frozen
+@frozen
 class BackgroundBegun(Change):
     """A call goes on in a session of its own."""
 
@@ -286,21 +287,21 @@ class BackgroundBegun(Change):
     approver: str = ""
 
 
-@attrs.frozen
+@frozen
 class OutcomeSent(Change):
     """In a background call's session: its owner's inbox has been told that it ended."""
 
     TYPE = "background.sent"
 
 
-@attrs.frozen
+@frozen
 class UndoStarted(Change):
     TYPE = "undo.start"
 
     id: str
 
 
-@attrs.frozen
+@frozen
 class UndoFinished(Change):
     TYPE = "undo.result"
 
@@ -311,7 +312,7 @@ class UndoFinished(Change):
 # The conversation
 
 
-@attrs.frozen
+@frozen
 class MessageAdded(Effect):
     TYPE = "message"
 
@@ -320,7 +321,7 @@ class MessageAdded(Effect):
     """The message is the run's input, which is not stored twice."""
 
 
-@attrs.frozen
+@frozen
 class MessagesReplaced(Effect):
     TYPE = "replace"
 
@@ -328,14 +329,14 @@ class MessagesReplaced(Effect):
     """A number is an index into the transcript that is replaced."""
 
 
-@attrs.frozen
+@frozen
 class InputRetracted(Change):
     """What format 1 had in the place of `ContentWithheld`. It is no longer written."""
 
     TYPE = "retract"
 
 
-@attrs.frozen
+@frozen
 class ContentWithheld(Change):
     """Notes take the place of what a provider refused. Each field holds the ids of messages."""
 
@@ -348,7 +349,7 @@ class ContentWithheld(Change):
     """The provider has accepted the conversation without it. If not, a resume brings it back."""
 
 
-@attrs.frozen
+@frozen
 class ReplyCut(Change):
     """The text that a listener had seen when the run was cancelled. A resume takes it back."""
 
@@ -357,7 +358,7 @@ class ReplyCut(Change):
     text: str
 
 
-@attrs.frozen
+@frozen
 class Rewound(Change):
     """The entries after `to` no longer count. If this entry has a run, that run is open again."""
 
@@ -371,7 +372,7 @@ class Rewound(Change):
 # What models were sent
 
 
-@attrs.frozen
+@frozen
 class RequestSent(Change):
     TYPE = "request"
 
@@ -385,7 +386,7 @@ class RequestSent(Change):
     """The indices are into the thread's previous request, and not the transcript."""
 
 
-@attrs.frozen
+@frozen
 class ValueKept(Change):
     TYPE = "kept"
 
@@ -396,21 +397,21 @@ class ValueKept(Change):
 # The session
 
 
-@attrs.frozen
+@frozen
 class MetadataSet(Change):
     TYPE = "metadata"
 
     set: Mapping[str, Any]
 
 
-@attrs.frozen
+@frozen
 class EditBegun(Change):
     """A change between turns begins. It leaves an unfinished run behind."""
 
     TYPE = "edit"
 
 
-@attrs.frozen
+@frozen
 class Redirected(Change):
     """The conversation goes on in another session."""
 
@@ -423,7 +424,7 @@ class Redirected(Change):
     """The request ids that `past` answers for."""
 
 
-@attrs.frozen
+@frozen
 class PluginChange(Effect):
     """A plugin's own entry, which means nothing to the kernel."""
 

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import attrs
 
+from koog._frozen import frozen
 from koog.prompt import ToolResult
 from koog.prompt._part_json import expect, part_from_json, part_to_json
 
@@ -17,7 +18,7 @@ KINDS: dict[str, type[Change]] = {}
 """Each of the kernel's entry types, by the name that it is stored under."""
 
 
-@attrs.frozen
+@frozen
 class Change:
     """What an entry says. A subclass is a frozen value that sets `TYPE`.
 

@@ -8,13 +8,14 @@ from typing import Any, TypeAlias
 
 import attrs
 
+from koog._frozen import frozen
 from koog.errors import DecisionError
 from koog.prompt import Attachment
 from koog.prompt._part_json import expect, field, part_from_json, part_to_json
 from koog.tools import ToolOutput, to_json
 
 
-@attrs.frozen(kw_only=True)
+@frozen(kw_only=True)
 class Approve:
     """Run the call. `True` says the same, without saying who did."""
 
@@ -24,7 +25,7 @@ class Approve:
     """Who decided. It is stored, and the model is not told."""
 
 
-@attrs.frozen
+@frozen
 class Deny:
     """Do not run the call, and tell the model why."""
 
@@ -32,7 +33,7 @@ class Deny:
     by: str = attrs.field(default="", kw_only=True)
 
 
-@attrs.frozen
+@frozen
 class Answer:
     """Do not run the call; give the model this value as its result."""
 
@@ -49,12 +50,12 @@ class Outcome(StrEnum):
     ANSWERED = "answered"
 
 
-@attrs.frozen
+@frozen
 class Ruling:
     """A decision as it is stored. Two that mean the same are equal."""
 
     outcome: Outcome
-    output: ToolOutput = ToolOutput("")  # noqa: RUF009
+    output: ToolOutput = ToolOutput("")
     """The answer, or the reason for a denial."""
     arguments: Mapping[str, Any] | None = None
     by: str = attrs.field(default="", eq=False)

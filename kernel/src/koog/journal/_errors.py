@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-import attrs
-
+from koog._frozen import frozen
 from koog._support import redact, shorten
 from koog.errors import JournalMismatch, KoogError
 from koog.journal._entry import Entry
@@ -15,7 +14,7 @@ from koog.prompt._part_json import field
 _FOREIGN = "This was raised before the run was resumed. Its text was not stored."
 
 
-@attrs.frozen
+@frozen
 class Raised:
     """What is kept of an error. Only ours are known to hold no credentials, so keep their text."""
 

@@ -19,6 +19,7 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import attrs
 
+from koog._frozen import frozen
 from koog.errors import ConfigError, FormatError, SessionBusy
 from koog.journal import _bell as bell
 from koog.journal._due import AT_ONCE
@@ -39,7 +40,7 @@ _LIMITED = ("message", "signal", "update")
 """The others come from Koog itself, and must get through to a full inbox."""
 
 
-@attrs.frozen
+@frozen
 class InboxItem:
     """Something that was sent to a session, and that its journal does not have yet."""
 

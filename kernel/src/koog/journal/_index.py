@@ -13,10 +13,11 @@ from typing import NamedTuple
 
 import attrs
 
+from koog._frozen import frozen
 from koog.journal._entry import Entry
 
 
-@attrs.frozen(kw_only=True)
+@frozen(kw_only=True)
 class IndexUpdate:
     """What changes in the index along with some entries. What is `None` stays as it is."""
 

@@ -13,6 +13,7 @@ from typing import Any
 
 import attrs
 
+from koog._frozen import frozen
 from koog._support import redact
 from koog.journal import _changes as changes
 from koog.journal._fold import fold, off_loop_if_long
@@ -23,7 +24,7 @@ from koog.prompt import LLMParams, Message, Prompt, Schema, ToolChoice
 from koog.tools import ToolDescriptor, to_json
 
 
-@attrs.frozen
+@frozen
 class StoredRequest:
     """One model call, as the client got it."""
 

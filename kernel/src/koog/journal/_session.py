@@ -7,6 +7,7 @@ from typing import Any
 
 import attrs
 
+from koog._frozen import frozen
 from koog.journal._status import SessionStatus
 from koog.journal._transcript import ContextState
 from koog.prompt import Message, Usage
@@ -16,7 +17,7 @@ TITLE_KEY = "title"
 PARENT_KEY = "parent_thread_id"
 
 
-@attrs.frozen
+@frozen
 class Charge:
     """One model call that was paid for, or a running total of calls that have the same price."""
 
@@ -29,7 +30,7 @@ class Charge:
     calls: int = 1
 
 
-@attrs.frozen
+@frozen
 class Session:
     """A conversation, read from its journal at one moment."""
 

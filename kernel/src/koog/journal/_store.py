@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import attrs
 
+from koog._frozen import frozen
 from koog.errors import UnsupportedError
 from koog.journal._entry import Entry
 from koog.journal._index import IndexUpdate, SessionIndex
@@ -17,7 +18,7 @@ from koog.prompt import Usage
 from koog.prompt._pending import PendingCall
 
 
-@attrs.frozen
+@frozen
 class SessionInfo:
     """How a session stands. A store gives the first four fields, and its index the others."""
 
@@ -58,7 +59,7 @@ class SessionInfo:
         return text_in(self.metadata, TITLE_KEY)
 
 
-@attrs.frozen
+@frozen
 class SessionPage:
     """Some sessions, and the cursor of the next page if there is one."""
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import attrs
 
+from koog._frozen import frozen
 from koog._support import require
 from koog.prompt import (
     Message,
@@ -32,7 +33,7 @@ class ContextReadingSource(StrEnum):
     UNKNOWN = "unknown"
 
 
-@attrs.frozen
+@frozen
 class ContextState:
     """How full the context window is."""
 
@@ -77,7 +78,7 @@ def as_messages(given: Iterable[Message]) -> list[Message]:
     return messages
 
 
-@attrs.frozen
+@frozen
 class _Exchange:
     """Where the results of one reply stand. It is kept, so that each result costs little."""
 

@@ -23,7 +23,7 @@ from koog.llm._stream import (
     ToolCallDelta,
     ToolCallSnapshot,
 )
-from koog.llm._wire import ToolNames, dump_json
+from koog.llm._wire import ToolNames, dump_json, encode_all
 
 __all__ = [
     "DelegatingClient",
@@ -49,6 +49,7 @@ __all__ = [
     "ToolNames",
     "adapt_prompt",
     "dump_json",
+    "encode_all",
     "keep_secret",
     "proxy_for",
     "read_catalogue",

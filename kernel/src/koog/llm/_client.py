@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import attrs
 
+from koog._frozen import frozen
 from koog.errors import ConfigError, UnsupportedError
 from koog.llm._adapt import warn
 from koog.llm._model import LLModel, LLMProvider
@@ -17,7 +18,7 @@ from koog.prompt import Message, Prompt
 from koog.tools import ToolDescriptor
 
 
-@attrs.frozen
+@frozen
 class ModerationCategoryResult:
     """One safety category's verdict."""
 
@@ -25,7 +26,7 @@ class ModerationCategoryResult:
     confidence_score: float | None = None
 
 
-@attrs.frozen
+@frozen
 class ModerationResult:
     """Whether content is harmful, overall and by the provider's categories."""
 

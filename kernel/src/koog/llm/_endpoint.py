@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     import httpx
 
 _CONNECT_SECONDS = 10.0
+_parse_json = json.JSONDecoder().decode  # `json.loads` checks its arguments anew for each chunk
 
 
 def _bearer(key: str) -> Mapping[str, str]:
@@ -302,7 +303,7 @@ class Endpoint:
 
     def _decode(self, content: bytes) -> Any:
         try:
-            return json.loads(content.decode())
+            return _parse_json(content.decode())
         except (ValueError, RecursionError):
             shown = self._show(content.decode(errors="replace"))
             raise ResponseError(f"{self.base_url} did not answer with JSON: {shown}") from None

@@ -7,12 +7,11 @@ import time
 from collections.abc import Collection, Mapping
 from typing import Any
 
-import attrs
-
 from koog import errors
+from koog._frozen import frozen
 
 
-@attrs.frozen
+@frozen
 class ErrorRule:
     """What a provider means by an error. An `Endpoint` takes the first rule that fits.
 

@@ -9,10 +9,11 @@ from enum import StrEnum, auto
 
 import attrs
 
+from koog._frozen import frozen
 from koog._support import typed
 
 
-@attrs.frozen
+@frozen
 class LLMProvider:
     """Who serves a model. The set is open: `id` is whatever a plugin registers."""
 
@@ -60,7 +61,7 @@ def _as_capabilities(names: Iterable[str] | None) -> frozenset[str] | None:
     return frozenset(name if ":" in name else LLMCapability(name) for name in names)
 
 
-@attrs.frozen
+@frozen
 class LLModel:
     """A model. `None` means unknown, for its capabilities as for its limits."""
 

@@ -12,6 +12,7 @@ from typing import Annotated, Any, TypeVar, cast
 
 import attrs
 
+from koog._frozen import frozen
 from koog._support import check_keys, get_logger
 from koog.errors import ConfigError, ProviderError
 from koog.llm._client import DelegatingClient, LLMClient, ModerationResult
@@ -24,7 +25,7 @@ from koog.tools import ToolDescriptor
 T = TypeVar("T")
 
 
-@attrs.frozen
+@frozen
 class RetryPattern:
     """Marks more errors as transient: text in the message, in any case, or an HTTP status."""
 
@@ -47,7 +48,7 @@ def _as_patterns(patterns: Sequence[RetryPattern | str | int]) -> Sequence[Retry
 
 
 @checked
-@attrs.frozen(kw_only=True)
+@frozen(kw_only=True)
 class RetryConfig:
     """How retries are paced. Times are in seconds."""
 

@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 import attrs
 
+from koog._frozen import frozen
 from koog.errors import ProviderUnavailable, ResponseError
 from koog.prompt import (
     Citation,
@@ -22,21 +23,21 @@ from koog.prompt import (
 )
 
 
-@attrs.frozen
+@frozen
 class TextDelta:
     """More of the reply's text."""
 
     token: str
 
 
-@attrs.frozen
+@frozen
 class ReasoningDelta:
     """More of the model's reasoning."""
 
     token: str
 
 
-@attrs.frozen
+@frozen
 class ToolCallDelta:
     """More of a tool call. Indexes count from zero, without gaps."""
 
@@ -46,7 +47,7 @@ class ToolCallDelta:
     arguments_delta: str | None = None
 
 
-@attrs.frozen
+@frozen
 class Finish:
     """The last chunk. A stream without one was broken off."""
 
@@ -59,7 +60,7 @@ StreamChunk: TypeAlias = TextDelta | ReasoningDelta | ToolCallDelta | Citation |
 """A `Usage` chunk is a running total, so it replaces any earlier one."""
 
 
-@attrs.frozen
+@frozen
 class ToolCallSnapshot:
     """A streamed call as far as it has arrived."""
 

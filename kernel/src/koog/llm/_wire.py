@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 import attrs
 
@@ -12,6 +12,9 @@ from koog.errors import ConfigError
 from koog.prompt import Message, ToolCall
 from koog.tools import ToolDescriptor
 
+T = TypeVar("T")
+
+_NEWEST = 16
 _encoder = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
 
 
@@ -21,6 +24,17 @@ def dump_json(value: Any) -> bytes:
         return _encoder.encode(value).encode(errors="replace")
     except (TypeError, ValueError, RecursionError) as error:
         raise ConfigError(f"The request holds something that is not JSON: {error}.") from error
+
+
+def encode_all(
+    messages: Sequence[Message], key: Hashable, encode: Callable[[Message], T]
+) -> list[T]:
+    """Return `message.encoded(key, encode)` for each, and quickly for a long conversation."""
+    try:  # all but the newest were in the request before
+        known = [message._encodings[key] for message in messages[:-_NEWEST]]
+    except KeyError:
+        known = []
+    return known + [message.encoded(key, encode) for message in messages[len(known) :]]
 
 
 class ToolNames:

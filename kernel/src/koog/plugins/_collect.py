@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-import attrs
 import pluggy
 
+from koog._frozen import frozen
 
-@attrs.frozen
+
+@frozen
 class Registration:
     """One name that a plugin offers."""
 

@@ -20,6 +20,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import attrs
 
 from koog._errors import ConfigError
+from koog._frozen import frozen
 from koog._support import shorten
 
 _WORDS = {
@@ -45,7 +46,7 @@ _BOUNDS: dict[str, tuple[Callable[[Any, Any], object], str]] = {
 }
 
 
-@attrs.frozen(kw_only=True)
+@frozen(kw_only=True)
 class Bounds:
     """Limits on an option, as in `Annotated[int, Bounds(ge=1)]`. annotated-types' work too."""
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import attrs
 
 from koog._errors import ConfigError, FormatError
+from koog._frozen import frozen
 from koog._support import typed
 from koog.prompt._part_json import DAMAGE, field, part_from_json, part_to_json
 from koog.prompt._parts import (
@@ -42,7 +43,7 @@ class FinishReason(StrEnum):
     CONTENT_FILTER = "content_filter"
 
 
-@attrs.frozen
+@frozen
 class Usage:
     """Token counts. Input includes cache reads and writes, and output includes reasoning."""
 
@@ -103,7 +104,7 @@ def _as_parts(parts: Iterable[MessagePart | str]) -> tuple[MessagePart, ...]:
     return found
 
 
-@attrs.frozen
+@frozen
 class Message:
     """A role and its ordered parts. A reply also has its finish reason, usage and model."""
 

@@ -12,6 +12,7 @@ from typing import Any, Literal, TypeAlias
 import attrs
 
 from koog._errors import ConfigError
+from koog._frozen import frozen
 from koog._support import require, shorten, typed
 
 MAX_NESTING = 100
@@ -26,7 +27,7 @@ def _portable(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-@attrs.frozen
+@frozen
 class ProviderData:
     """JSON that only its issuer understands, such as a thinking signature."""
 
@@ -34,7 +35,7 @@ class ProviderData:
     data: Mapping[str, Any] = attrs.field(converter=_portable, validator=typed(dict))
 
 
-@attrs.frozen
+@frozen
 class _Part:
     provider_data: ProviderData | None = attrs.field(default=None, kw_only=True, repr=False)
 
@@ -44,26 +45,26 @@ class _Part:
         return held.data if held and held.provider == provider else None
 
 
-@attrs.frozen
+@frozen
 class Text(_Part):
     """Plain text."""
 
     text: str = attrs.field(validator=typed(str))
 
 
-@attrs.frozen
+@frozen
 class Reasoning(_Part):
     """What a model thought before it answered. The text may be empty."""
 
     text: str = attrs.field(validator=typed(str))
 
 
-@attrs.frozen
+@frozen
 class Opaque(_Part):
     """A block that Koog does not interpret. Only the provider that sent it sees it again."""
 
 
-@attrs.frozen
+@frozen
 class Citation(Opaque):
     """A source for the reply's text. To a client that does not know citations, it is opaque."""
 
@@ -80,7 +81,7 @@ def _lower(text: str) -> str:
     return text.lower()
 
 
-@attrs.frozen
+@frozen
 class Attachment(_Part):
     """An image, a sound, a video or a document, as bytes or as a URL that the provider fetches."""
 
@@ -115,7 +116,7 @@ class Attachment(_Part):
         return next((k for k in kinds if self.media_type.startswith(f"{k}/")), "document")
 
 
-@attrs.frozen
+@frozen
 class ToolCall(_Part):
     """A model's request to run a tool."""
 
@@ -179,7 +180,7 @@ class ToolOutcome(StrEnum):
     """It started, and a crash, a cancellation or a timeout hid what it did."""
 
 
-@attrs.frozen
+@frozen
 class ToolResult(_Part):
     """What the model is shown for the call with the same `id`."""
 

@@ -5,8 +5,10 @@ from typing import Any
 
 import attrs
 
+from koog._frozen import frozen
 
-@attrs.frozen
+
+@frozen
 class PendingCall:
     """A tool call that has not run, because it waits for a decision."""
 

@@ -8,11 +8,12 @@ from typing import Any, ClassVar, Literal, Self
 import attrs
 
 from koog._errors import ConfigError
+from koog._frozen import frozen
 from koog.prompt._message import Message
 from koog.prompt._parts import Attachment
 
 
-@attrs.frozen
+@frozen
 class ToolChoice:
     """How the model may use tools: `AUTO`, `NONE`, `REQUIRED`, or `named("tool")`."""
 
@@ -34,7 +35,7 @@ ToolChoice.NONE = ToolChoice("none")
 ToolChoice.REQUIRED = ToolChoice("required")
 
 
-@attrs.frozen
+@frozen
 class Schema:
     """A named JSON Schema that the reply must match."""
 
@@ -58,7 +59,7 @@ def _positive(_params: object, attribute: Any, value: int | None) -> None:
         raise ConfigError(f"{attribute.name} must be a whole number above zero, not {value!r}.")
 
 
-@attrs.frozen(kw_only=True)
+@frozen(kw_only=True)
 class LLMParams:
     """Parameters of a request. `None` leaves the provider's default.
 
@@ -84,7 +85,7 @@ class LLMParams:
     """Fields added to the request body as they are."""
 
 
-@attrs.frozen
+@frozen
 class Prompt:
     """Ordered messages with their parameters."""
 

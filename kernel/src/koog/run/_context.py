@@ -232,7 +232,7 @@ class RunContext(ToolContext[DepsT_co]):
             # Two characters to a token of the window leave about half of it for the rest.
             longest_result = min(longest_result, 2 * window)
         messages = scope.transcript.for_request(longest_result)
-        return Prompt((*scope.setup.system, *messages), params or scope.setup.params)
+        return Prompt(scope.setup.system + tuple(messages), params or scope.setup.params)
 
     async def request_llm(
         self,

@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeAlias, TypeVar
 
 import attrs
 
+from koog._frozen import frozen
 from koog.journal import ContextState, PendingCall
 from koog.llm import LLModel, StreamChunk
 from koog.prompt import Message, Prompt, ToolCall, ToolResult, Usage
@@ -14,7 +15,7 @@ from koog.prompt import Message, Prompt, ToolCall, ToolResult, Usage
 T_co = TypeVar("T_co", covariant=True)
 
 
-@attrs.frozen
+@frozen
 class TurnResult(Generic[T_co]):
     """How a turn ended."""
 
@@ -32,7 +33,7 @@ class TurnResult(Generic[T_co]):
         return self.message.text
 
 
-@attrs.frozen
+@frozen
 class EventScope:
     """Where an event comes from."""
 
@@ -43,7 +44,7 @@ class EventScope:
     """Empty in the main conversation; else the path of the branch or sub-agent."""
 
 
-@attrs.frozen
+@frozen
 class TurnEvent:
     """The base of all events. Later releases may add kinds, so ignore those you do not know."""
 
@@ -54,7 +55,7 @@ Observer: TypeAlias = Callable[[TurnEvent], object]
 """A plain observer is called inline. An async one is fed from a queue."""
 
 
-@attrs.frozen
+@frozen
 class TurnStarted(TurnEvent):
     """The input is stored."""
 
@@ -62,14 +63,14 @@ class TurnStarted(TurnEvent):
     resumed: bool = False
 
 
-@attrs.frozen
+@frozen
 class TurnCompleted(TurnEvent):
     """The turn has an answer. It ends with exactly one of this, `TurnPaused` and `TurnFailed`."""
 
     result: TurnResult[Any]
 
 
-@attrs.frozen
+@frozen
 class TurnPaused(TurnEvent):
     """The turn waits for decisions, for a signal or for a time."""
 
@@ -77,28 +78,28 @@ class TurnPaused(TurnEvent):
     wake_at: float | None = attrs.field(default=None, kw_only=True)
 
 
-@attrs.frozen
+@frozen
 class TurnFailed(TurnEvent):
     """The turn failed, was stopped, or was cancelled."""
 
     error: BaseException
 
 
-@attrs.frozen
+@frozen
 class NodeStarted(TurnEvent):
     """A node is about to run."""
 
     node: str
 
 
-@attrs.frozen
+@frozen
 class NodeCompleted(TurnEvent):
     """A node has run."""
 
     node: str
 
 
-@attrs.frozen
+@frozen
 class ModelCallStarted(TurnEvent):
     """A request is about to be sent."""
 
@@ -106,7 +107,7 @@ class ModelCallStarted(TurnEvent):
     model: LLModel
 
 
-@attrs.frozen
+@frozen
 class ModelResponseReceived(TurnEvent):
     """A reply is stored."""
 
@@ -114,28 +115,28 @@ class ModelResponseReceived(TurnEvent):
     usage: Usage | None
 
 
-@attrs.frozen
+@frozen
 class StreamChunkReceived(TurnEvent):
     """Part of a reply has arrived. Only `stream` and `start` ask the model to stream."""
 
     chunk: StreamChunk
 
 
-@attrs.frozen
+@frozen
 class StreamChunksDropped(TurnEvent):
     """This listener was too slow for `count` chunks."""
 
     count: int
 
 
-@attrs.frozen
+@frozen
 class ToolCallPending(TurnEvent):
     """A call is about to be checked and run."""
 
     call: ToolCall
 
 
-@attrs.frozen
+@frozen
 class ToolCallResult(TurnEvent):
     """A call's result is stored."""
 
@@ -144,7 +145,7 @@ class ToolCallResult(TurnEvent):
     is_error: bool
 
 
-@attrs.frozen
+@frozen
 class ToolCallDeferred(TurnEvent):
     """A call waits for a decision."""
 
@@ -152,7 +153,7 @@ class ToolCallDeferred(TurnEvent):
     reason: str
 
 
-@attrs.frozen
+@frozen
 class UserRequestStarted(TurnEvent):
     """A person is asked something."""
 
@@ -160,7 +161,7 @@ class UserRequestStarted(TurnEvent):
     prompt: str
 
 
-@attrs.frozen
+@frozen
 class UserRequestFinished(TurnEvent):
     """The person has `"approved"`, `"denied"` or `"answered"`, or the question was given up."""
 
@@ -168,7 +169,7 @@ class UserRequestFinished(TurnEvent):
     outcome: str
 
 
-@attrs.frozen
+@frozen
 class ConfigWarning(TurnEvent):
     """A setting is not honoured."""
 
@@ -177,7 +178,7 @@ class ConfigWarning(TurnEvent):
     reason: str
 
 
-@attrs.frozen
+@frozen
 class ConfigChanged(TurnEvent):
     """The session goes on with another setting, such as another model."""
 
@@ -186,21 +187,21 @@ class ConfigChanged(TurnEvent):
     new_value: str
 
 
-@attrs.frozen
+@frozen
 class ContextStateUpdated(TurnEvent):
     """There is a new reading of the context window."""
 
     state: ContextState
 
 
-@attrs.frozen
+@frozen
 class CompactStarted(TurnEvent):
     """The transcript is being compacted."""
 
     trigger: str
 
 
-@attrs.frozen
+@frozen
 class CompactFinished(TurnEvent):
     """The transcript was compacted."""
 
@@ -210,7 +211,7 @@ class CompactFinished(TurnEvent):
     messages_after: int
 
 
-@attrs.frozen
+@frozen
 class OperationFinalized(TurnEvent):
     """An operation between turns, such as a manual compaction, is over."""
 
@@ -219,7 +220,7 @@ class OperationFinalized(TurnEvent):
     detail: str = ""
 
 
-@attrs.frozen
+@frozen
 class SessionRedirect(TurnEvent):
     """The conversation goes on under another id."""
 
@@ -229,7 +230,7 @@ class SessionRedirect(TurnEvent):
     messages_after: int
 
 
-@attrs.frozen
+@frozen
 class Custom(TurnEvent):
     """What a node, a tool or an interceptor passed to `emit`."""
 

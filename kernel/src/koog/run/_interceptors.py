@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self, TypeAlias, TypeVar
 
 import attrs
 
+from koog._frozen import frozen
 from koog._support import require
 from koog.errors import ConfigError
 from koog.journal import _path as paths
@@ -26,7 +27,7 @@ Proceed: TypeAlias = Callable[[Q], Awaitable[R]]
 """Runs the rest of the chain, and then the real thing."""
 
 
-@attrs.frozen
+@frozen
 class _Request:
     context: RunContext = attrs.field(repr=False)
     """The interceptor's own way to call a model, take a step or read the session."""
@@ -36,7 +37,7 @@ class _Request:
         return attrs.evolve(self, **changes)
 
 
-@attrs.frozen
+@frozen
 class RunRequest(_Request):
     """A run that is about to start, or to resume."""
 
@@ -47,7 +48,7 @@ class RunRequest(_Request):
     """Whether this is a sub-agent's run, inside its parent's."""
 
 
-@attrs.frozen
+@frozen
 class ModelRequest(_Request):
     """A model call that is about to be made."""
 
@@ -59,7 +60,7 @@ class ModelRequest(_Request):
     """Whether the reply stays out of the transcript."""
 
 
-@attrs.frozen
+@frozen
 class ToolRequest(_Request):
     """A tool call that is about to be checked, approved and run."""
 

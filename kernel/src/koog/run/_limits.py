@@ -2,8 +2,7 @@
 
 from typing import Annotated
 
-import attrs
-
+from koog._frozen import frozen
 from koog.errors import LimitExceeded
 from koog.plugins import Bounds, checked
 
@@ -11,7 +10,7 @@ _Count = Annotated[int, Bounds(ge=0)]
 
 
 @checked
-@attrs.frozen(kw_only=True)
+@frozen(kw_only=True)
 class Limits:
     """Bounds on one run, across its resumes, branches and sub-agents. `None` is no bound."""
 

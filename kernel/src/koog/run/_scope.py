@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol
 
 import attrs
 
+from koog._frozen import frozen
 from koog.errors import AgentStopped
 from koog.journal import _path as paths
 from koog.journal._codec import Change
@@ -31,7 +32,7 @@ from koog.run._limits import Limits, RunHandle
 from koog.tools import ToolDescriptor, ToolRegistry
 
 
-@attrs.frozen
+@frozen
 class Setup:
     """What one agent brings to a run. A sub-agent brings its own."""
 

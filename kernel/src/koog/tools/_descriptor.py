@@ -8,10 +8,11 @@ from typing import Any, ClassVar
 
 import attrs
 
+from koog._frozen import frozen
 from koog.errors import ConfigError
 
 
-@attrs.frozen
+@frozen
 class ToolParameterType:
     """A way to build a JSON Schema without type hints."""
 
@@ -68,7 +69,7 @@ ToolParameterType.BOOLEAN = ToolParameterType({"type": "boolean"})
 ToolParameterType.NULL = ToolParameterType({"type": "null"})
 
 
-@attrs.frozen
+@frozen
 class ToolParameterDescriptor:
     """One named parameter."""
 
@@ -77,7 +78,7 @@ class ToolParameterDescriptor:
     type: ToolParameterType
 
 
-@attrs.frozen
+@frozen
 class ToolDescriptor:
     """A tool's name, its description, and the JSON Schema of its arguments, kept as given."""
 

@@ -6,8 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
 from typing import Any
 
-import attrs
-
+from koog._frozen import frozen
 from koog._support import require
 from koog.plugins import default_host
 
@@ -19,7 +18,7 @@ _DURATION = re.compile(
 _UNITS = ("weeks", "days", "hours", "minutes", "seconds")
 
 
-@attrs.frozen
+@frozen
 class JsonForm:
     """How a class is written as JSON. A plugin's `koog_types` hook teaches us one.
 

@@ -4,22 +4,22 @@ The common marks of annotated-types and Pydantic are known by their shape, so ne
 dependency. A type with any other of Pydantic's marks is left to Pydantic.
 """
 
-import decimal
 import operator
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from koog.errors import ConfigError, ValidationError
 
-_EXACT = decimal.Context(prec=1000)
-
 
 def is_multiple(value: Any, step: Any) -> bool:
     """Judge numbers by their digits. In binary, 19.99 is no multiple of 0.01."""
+    import decimal  # slow to import, and few tools have such a bound
+
     if not isinstance(value, int | float | decimal.Decimal):
         return not value % step
+    exact = decimal.Context(prec=1000)
     try:
-        return not _EXACT.remainder(decimal.Decimal(str(value)), decimal.Decimal(str(step)))
+        return not exact.remainder(decimal.Decimal(str(value)), decimal.Decimal(str(step)))
     except decimal.InvalidOperation:
         return False
 

@@ -12,6 +12,8 @@ _MAX_PROBLEMS = 5
 
 def is_pydantic(hint: Any) -> bool:
     """Whether `hint` is a model, another of Pydantic's classes, or marked for it to validate."""
+    if hint is str or hint is int:  # most arguments, each of which is asked about at every call
+        return False
     if get_origin(hint) is Annotated:
         return needs_pydantic(get_args(hint)[1:])
     kind = get_origin(hint) or hint

@@ -11,6 +11,7 @@ from typing import Any, Protocol, Self, TypeAlias, TypeVar, overload
 import attrs
 
 from koog._annotations import signature_of
+from koog._frozen import frozen
 from koog._support import as_seconds, redact, require, suggest, typed
 from koog._threads import call_off_loop
 from koog.errors import ConfigError, ToolError
@@ -75,7 +76,7 @@ class ToolContext(Protocol[DepsT_co]):
         """In an undo, what the call gave to `keep_for_undo`."""
 
 
-@attrs.frozen
+@frozen
 class ToolOutput:
     """What the model is shown. A tool returns one itself to attach files or report a failure."""
 
@@ -111,7 +112,7 @@ def read_result(value: Any) -> ToolOutput:
         return ToolOutput(redact(text), is_error=True)
 
 
-@attrs.frozen
+@frozen
 class UserRequest:
     """What a person is asked before a call can go on."""
 

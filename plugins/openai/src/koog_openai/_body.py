@@ -37,7 +37,12 @@ def assemble(body: dict[str, Any], key: bytes, items: Iterable[bytes], tools: li
     if "tools" in body:
         tools = [*tools, *map(dump_json, body.pop("tools"))]
     listed = b',"tools":[%b]' % b",".join(tools) if tools else b""
-    return b'%b%b,"%b":[%b]}' % (dump_json(body)[:-1], listed, key, b",".join(items))
+    start = b'%b%b,"%b":[' % (dump_json(body)[:-1], listed, key)
+    # One join makes the whole body, since each copy of a long conversation costs time.
+    pieces = list(items) or [b""]
+    pieces[0] = start + pieces[0]
+    pieces[-1] += b"]}"
+    return b",".join(pieces)
 
 
 def output_of(result: ToolResult) -> str:

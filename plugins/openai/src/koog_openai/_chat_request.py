@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from koog.llm import LLModel, ToolNames, adapt_prompt, dump_json, warn
+from koog.llm import LLModel, ToolNames, adapt_prompt, dump_json, encode_all, warn
 from koog.prompt import Attachment, LLMParams, Message, Prompt, Reasoning, Role, Text, ToolCall
 from koog.tools import ToolDescriptor
 from koog_openai._body import ToolCache, add_extras, assemble, output_of, text_only
@@ -30,6 +30,7 @@ class ChatEncoder:
 
     def __init__(self, provider: str, quirks: Quirks) -> None:
         self._provider, self._quirks = provider, quirks
+        self._key_of_parts = object()
         self._tools = ToolCache(_tool)
         self._accepts = acceptor(self._attachment)
 
@@ -96,11 +97,13 @@ class ChatEncoder:
         return body
 
     def _messages(self, messages: Sequence[Message]) -> list[bytes]:
-        items: list[bytes] = []
+        if not self._quirks.strict_turns:
+            items = encode_all(messages, self, self._whole_message)
+            if all(items):  # as they nearly always are, and then none need be looked at
+                return items
+        items = []
         waiting: list[bytes] = []
-        encode = self._message
-        for message in messages:
-            results, files, own = message.encoded(self, encode)
+        for results, files, own in encode_all(messages, self._key_of_parts, self._message):
             if results:
                 items.append(results)
                 if files:
@@ -111,6 +114,11 @@ class ChatEncoder:
                     waiting = []
                 items.append(own)
         return items + waiting
+
+    def _whole_message(self, message: Message) -> bytes:
+        """Return nothing for one that is left out, or whose files have to be moved."""
+        results, files, own = self._message(message)
+        return b"" if files else b",".join(filter(None, (results, own)))
 
     def _message(self, message: Message) -> _Encoded:
         if message.role is Role.ASSISTANT:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
-from koog.llm import LLMCapability, LLModel, ToolNames, adapt_prompt, dump_json, warn
+from koog.llm import LLMCapability, LLModel, ToolNames, adapt_prompt, dump_json, encode_all, warn
 from koog.prompt import (
     Attachment,
     LLMParams,
@@ -53,7 +53,7 @@ class ResponsesEncoder:
         extras = prompt.params.additional_properties
         add_extras(body, {name: value for name, value in extras.items() if name not in _NESTED})
         encode = self._message
-        items = filter(None, [message.encoded(self, encode) for message in prompt.messages])
+        items = filter(None, encode_all(prompt.messages, self, encode))
         return assemble(body, b"input", items, self._tools.encode(tools))
 
     def _settings(self, params: LLMParams) -> dict[str, Any]:
