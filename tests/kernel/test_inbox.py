@@ -1,6 +1,9 @@
 """Reaching a session that is busy, paused or asleep."""
 
 import asyncio
+import os
+import random
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -251,3 +254,46 @@ async def test_pruning_spares_a_session_with_a_message_to_come(clock):
     await agent.sessions.signal("b", "never used")
     clock.advance(days=2)
     assert await agent.sessions.prune(older_than=timedelta(days=1)) == ["b"]
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("KOOG_SEEDS", "3"))))
+async def test_a_crowd_loses_nothing_and_repeats_nothing(indexed_store, seed):
+    """Senders, queued callers, steering, signals and background calls, under two supervisors."""
+    chance = random.Random(seed)
+    heard, built = [], []
+
+    @tool(idempotent=True, background=True)
+    async def listen(context: ToolContext) -> None:
+        word = await context.wait_for("word")
+        await context.step("hear", lambda: heard.append(word))
+
+    async def slow() -> None:
+        await asyncio.sleep(chance.uniform(0, 0.01))
+
+    build = tool(lambda: built.append(1), name="build", background=True)
+    agent = agent_with(listen, slow, build, store=indexed_store)
+    await agent.run("do listen listen listen build", session="s")
+
+    async def person(name):
+        for number in range(4):
+            text = f"{name} {number}"
+            how = chance.choice(["send", "queue", "steer"])
+            if how == "send":
+                await agent.sessions.send("s", text)
+                await agent.sessions.send("s", "do slow")
+            else:
+                with suppress(AgentStopped):
+                    assert await agent.run(text, session="s", when_busy=how) == f"Heard: {text}"
+        await agent.sessions.signal("s", "word", name)
+
+    async def is_done():
+        info = await agent.sessions.info("s")
+        return not (info.background or info.alive or await agent.sessions.inbox("s"))
+
+    async with Supervisor(agent, poll_seconds=0.02), Supervisor(agent, poll_seconds=0.02):
+        await asyncio.gather(*map(person, "abc"))
+        await until(is_done)
+    texts = await said(agent)
+    for name in "abc":
+        assert [x for x in texts if x.startswith(f"{name} ")] == [f"{name} {n}" for n in range(4)]
+    assert (sorted(heard), built) == (list("abc"), [1])

@@ -12,6 +12,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from itertools import takewhile
 
 from koog._loops import uninterrupted
 from koog.agent._opening import Opening
@@ -81,20 +82,21 @@ class Place:
         pause = _FIRST_PAUSE_SECONDS
         with bell.listening(self._session, news.set):
             while True:
+                news.clear()
                 try:
+                    await self._require_no_caller_ahead()
                     await opening.open(emitter, self.request_id)
-                    is_ours = await self._is_our_turn(opening.journal)
+                    if await self._is_our_turn(opening.journal):
+                        return
+                    is_busy = False
                 except SessionBusy:
-                    is_ours = None
-                if is_ours:
-                    return
+                    is_busy = True
                 await self._post()
                 await opening.start_over()
-                news.clear()  # that was our own ring
                 if any(each.stopping for each in stops):
                     self._is_posted = False  # so that it stays
                     raise AgentStopped("The wait was stopped. The input stays in the inbox.")
-                if is_ours is None:
+                if is_busy:
                     await self._halt_live_run()
                     await bell.pause(news, pause)
                     pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
@@ -104,6 +106,19 @@ class Place:
     async def leave(self) -> None:
         """Withdraw the input unless a run has taken it, since the caller knows that it failed."""
         await self._sign.close(last_work=self._withdraw)
+
+    async def _require_no_caller_ahead(self) -> None:
+        """Only the first caller in line claims the session to look, or they would starve it."""
+        if not self._is_posted:
+            return
+        inbox, _ = await inbox_of(self._store, self._session)
+        ready = ready_inputs(await inbox.items(), time.time())
+        ahead = list(takewhile(lambda item: not self._is_ours(item), ready))
+        if len(ahead) == len(ready):
+            return  # it has been run or withdrawn, and only the journal can say which
+        for item in reversed(ahead):
+            if await has_waiter(self._store, item):
+                raise SessionBusy
 
     async def _is_our_turn(self, journal: Journal) -> bool:
         """Raise `SessionBusy` if another caller comes first. Else false if something else does."""
