@@ -52,6 +52,14 @@ def install_everything(session, *groups, options=PINNED):
 
 
 @nox.session
+def crash(session):
+    """Kill an agent in the middle of its work, and resume it. Its model is scripted."""
+    needed = "kernel", "plugins/sqlite", "plugins/testing"
+    session.install(*PINNED, *[f"--editable=./{member}" for member in needed])
+    session.run("python", "docs/examples/crash.py")
+
+
+@nox.session
 def demo(session):
     """Let the embedded model read a file through a tool. The first run downloads 3.4 GB."""
     plugins = "cli", "files", "local", "openai"
