@@ -20,7 +20,7 @@ def build(root: Path) -> AIAgent:
             "Change it with the file tools, which can be undone. Then run the tests."
         ),
         tools=[
-            file_tools(root, writable=True, needs_approval=True),
+            file_tools(root, writable=True, needs_approval=True, gitignore=True),
             ExecuteShellCommandTool(SandboxedShellExecutor(cwd=root), needs_approval=False),
             McpClient(command=[sys.executable, str(server)]),
         ],

@@ -60,11 +60,13 @@ def test_a_long_gitignore_is_read():
 def test_what_is_passed_over_is_named_and_can_be_asked_for():
     fs = memory("build/a.log", "b.log", ".github/ci.yml", ".aws/credentials")
     fs.write(".gitignore", "build/\n*.log\n")
-    assert RegexSearchTool(fs)("The text").split("\n") == [
+    assert RegexSearchTool(fs, gitignore=True)("The text").split("\n") == [
         ".github/ci.yml:1: The text",
         "[Hidden or ignored, and searched only if given as the path: .aws/, b.log, build/]",
     ]
-    assert ListDirectoryTool(fs)() == ".aws/\n.github/\n.gitignore\nb.log\nbuild/\n.github/ci.yml"
+    assert "build/a.log" in RegexSearchTool(fs)("The text")  # as released
+    listing = ListDirectoryTool(fs, gitignore=True)()
+    assert listing == ".aws/\n.github/\n.gitignore\nb.log\nbuild/\n.github/ci.yml"
     assert found(fs, "build") == {"build/a.log"}
     assert found(fs, "b.log") == {"b.log"}
     assert found(fs, gitignore=False) == {"build/a.log", "b.log", ".github/ci.yml"}

@@ -68,7 +68,7 @@ class ListDirectoryTool(FunctionTool[..., str]):
     """
 
     def __init__(
-        self, fs: FileSystem, *, max_output: MaxOutput = MAX_OUTPUT, gitignore: bool = True
+        self, fs: FileSystem, *, max_output: MaxOutput = MAX_OUTPUT, gitignore: bool = False
     ) -> None:
 
         def list_directory(path: str = ".") -> str:

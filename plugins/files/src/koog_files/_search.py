@@ -29,7 +29,7 @@ class RegexSearchTool(FunctionTool[..., str]):
     """
 
     def __init__(
-        self, fs: FileSystem, *, max_output: MaxOutput = MAX_OUTPUT, gitignore: bool = True
+        self, fs: FileSystem, *, max_output: MaxOutput = MAX_OUTPUT, gitignore: bool = False
     ) -> None:
 
         def search_files(regex: str, path: str = ".", glob: str | None = None) -> str:

@@ -21,7 +21,7 @@ def file_tools(
     writable: bool = False,
     needs_approval: Approval = False,
     max_output: MaxOutput = MAX_OUTPUT,
-    gitignore: bool = True,
+    gitignore: bool = False,
     prefix: str = "",
 ) -> list[Tool]:
     """Return the tools that read, list and search, and if asked those that write and edit.
@@ -55,7 +55,7 @@ def create(
     exclude: Sequence[str] = PRIVATE,
     encoding: str = LEGACY_ENCODING,
     max_output: MaxOutput = MAX_OUTPUT,
-    gitignore: bool = True,
+    gitignore: bool = False,
     prefix: str = "",
 ) -> list[Tool]:
     fs = LocalFileSystem(root, exclude=exclude, encoding=encoding)
