@@ -39,7 +39,8 @@ class ToolRegistry:
             tool = FunctionTool(tool)
         if self._tools.setdefault(tool.name, tool) is not tool:
             raise ConfigError(
-                f"Two tools are called {tool.name!r}. Rename one with tool.replace(name='…')."
+                f"Two tools are called {tool.name!r}. Rename one with tool.replace(name='…'), "
+                "or give its plugin a prefix."
             )
         return self
 

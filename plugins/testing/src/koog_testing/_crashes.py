@@ -10,7 +10,7 @@ from typing import Any
 from koog import AIAgent, KoogError
 from koog.agent import Input
 from koog.errors import StoreError
-from koog.journal import Claim, Entry, MemoryStore
+from koog.journal import Claim, Entry, IndexUpdate, MemoryStore
 from koog_testing._conversation import Decide, finish
 
 
@@ -51,6 +51,9 @@ class _CrashingStore(MemoryStore):
 class _CrashingClaim(Claim):
     def __init__(self, store: _CrashingStore, inner: Claim) -> None:
         self.store, self.inner, self.token = store, inner, inner.token
+
+    def stage_index_update(self, update: IndexUpdate) -> None:
+        self.inner.stage_index_update(update)
 
     async def append(self, entries: Sequence[Entry]) -> None:
         store = self.store

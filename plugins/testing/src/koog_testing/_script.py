@@ -7,7 +7,7 @@ from typing import Any
 
 import attrs
 
-from koog import Answer, Deny, Message, ToolOutput, ToolResult
+from koog import Answer, Approve, Deny, Message, ToolOutput, ToolResult
 from koog.journal import Decision, Entry, MemoryStore, Path, Sessions, stored_error
 
 
@@ -121,7 +121,7 @@ def _result(entry: Entry) -> ToolResult:
 
 def _decision(stored: dict[str, Any]) -> Decision:
     if "approve" in stored:
-        return True
+        return Approve(arguments=stored.get("arguments"))
     if "deny" in stored:
         return Deny(stored["deny"])
     files = Message.from_json({"role": "user", "parts": stored.get("attachments", [])}).attachments
