@@ -8,7 +8,18 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from koog import AgentStopped, ConfigError, Interceptor, RunPaused, SessionBusy, ToolContext, tool
+from koog import (
+    FINISH_NODE,
+    START_NODE,
+    AgentStopped,
+    AIAgentStrategy,
+    ConfigError,
+    Interceptor,
+    RunPaused,
+    SessionBusy,
+    ToolContext,
+    tool,
+)
 from koog.errors import ProviderUnavailable, RunCancelled
 from koog.journal import _bell, _inbox
 from koog_supervisor import Supervisor
@@ -297,3 +308,22 @@ async def test_a_crowd_loses_nothing_and_repeats_nothing(indexed_store, seed):
     for name in "abc":
         assert [x for x in texts if x.startswith(f"{name} ")] == [f"{name} {n}" for n in range(4)]
     assert (sorted(heard), built) == (list("abc"), [1])
+
+
+async def test_steering_stops_a_node_between_its_own_calls():
+    gate = Gate()
+
+    async def busy(session, value):
+        for _ in range(3 if value == "work" else 0):
+            await session.call_tool("slow")
+        return "Done."
+
+    strategy = AIAgentStrategy("busy").node("busy", busy).edge(START_NODE, "busy")
+    agent = agent_with(gate.tool, strategy=strategy.edge("busy", FINISH_NODE))
+    first = asyncio.create_task(agent.run("work", session="s"))
+    await gate.entered.wait()
+    steering = await in_line(agent, "no", when_busy="steer")
+    await asyncio.sleep(0.02)
+    gate.open.set()
+    await asyncio.wait([first, steering])
+    assert (type(first.exception()), gate.starts) == (AgentStopped, 1)

@@ -8,7 +8,17 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import structlog
 
-from koog import AIAgent, ToolCall, ToolSource, errors, get_logger
+from koog import (
+    AIAgent,
+    Interceptor,
+    LimitExceeded,
+    ToolCall,
+    ToolContext,
+    ToolSource,
+    errors,
+    get_logger,
+    tool,
+)
 from koog.llm import Endpoint
 from koog.plugins import PluginHost, hookimpl
 from koog_testing import MockClient, call
@@ -138,3 +148,20 @@ def test_the_applications_structlog_gets_our_events():
     [event] = captured.entries
     assert (event["event"], event["log_level"], event["why"]) == ("it failed", "error", "***")
     assert event["exception"].endswith("ValueError: ***")
+
+
+async def test_a_sub_agent_that_an_interceptor_calls_is_held_to_max_iterations(make):
+    endless = make(lambda request: call("look"), tools=[tool(lambda: 1, name="look")])
+
+    @tool(idempotent=True)
+    async def ask(context: ToolContext) -> str:
+        return await endless.delegate(context, "go")
+
+    class Asking(Interceptor):
+        async def model_call(self, request, proceed):
+            await request.context.call_tool("ask")
+            return await proceed(request)
+
+    with pytest.raises(LimitExceeded, match="max_iterations"):
+        await make(tools=[ask], interceptors=[Asking()], max_iterations=5).run("go")
+    assert len(endless.requests) <= 5

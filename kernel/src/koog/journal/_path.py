@@ -115,6 +115,15 @@ def interceptor_name(path: Path) -> str | None:
     return step.removeprefix(_INTERCEPTOR) if step.startswith(_INTERCEPTOR) else None
 
 
+def is_iteration(path: Path) -> bool:
+    """Whether a model call here counts against `max_iterations`. An interceptor's own does not.
+
+    That of a sub-agent does, even inside a tool that an interceptor has called.
+    """
+    _, interceptor, inside = path.rpartition(f"/{_INTERCEPTOR}")
+    return not interceptor or f"/{_CALL}" in inside
+
+
 def is_in_output(path: Path) -> bool:
     """Whether this is part of fixing the run's typed answer."""
     return path.startswith("/output/")

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from koog.journal import _changes as changes
 from koog.journal._codec import Change
 from koog.journal._edits import apply_edit, is_edit, is_provisional, messages_brought
-from koog.journal._path import ROOT, Path, is_around_run, node_visit
+from koog.journal._path import ROOT, Path, is_around_run, is_iteration, node_visit
 from koog.journal._run_record import RunRecord, as_message
 from koog.journal._session import TITLE_KEY, Charge, Session
 from koog.journal._spending import Spending, is_fork_point, parent_in
@@ -277,10 +277,10 @@ class State:
         reply = change.message
         if not change.unpaid:
             self._charge(run, entry, reply)
-        if not entry.path.is_by_interceptor:
+        if is_iteration(entry.path):
             run.iterations += 1
-            if not change.aside:
-                run.text = reply.text or run.text
+        if not (entry.path.is_by_interceptor or change.aside):
+            run.text = reply.text or run.text
         for call in reply.tool_calls:
             run.results[call.id] = None
         for choice in (reply, *reply.alternatives):

@@ -8,6 +8,7 @@ from contextlib import aclosing
 import attrs
 
 from koog.errors import ModelRefused, RequestRejected, ResponseError, UnsupportedError
+from koog.journal import _path as paths
 from koog.journal._changes import ModelReplied, ReplyDiscarded
 from koog.journal._marks import call_ids_in, of_call
 from koog.journal._path import Path
@@ -32,7 +33,7 @@ async def call_model(scope: Scope, path: Path, request: ModelRequest) -> Message
         scope.catch_up(path)
         return replied.message
 
-    is_iteration = not path.is_by_interceptor
+    is_iteration = paths.is_iteration(path)
     if is_iteration and run.record.iterations + run.requests_in_flight >= run.max_iterations:
         raise exceeded("iterations", run.max_iterations, "max_iterations")
 

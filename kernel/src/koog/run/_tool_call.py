@@ -51,6 +51,8 @@ async def call_by_node(scope: Scope, name: str, arguments: Mapping[str, Any]) ->
     label = f"tool.call {name}"
     requested = run.replay.find(path, ToolRequested, label)
     if requested is None:
+        if run.halts and run.record.started:  # a node or a script may make many calls
+            await run.halts.stop_if_asked()
         # The id is unique in the session, and the same in a replayed test.
         digest = hashlib.sha256(json.dumps([run.number or run.id, path, *run.rewinds]).encode())
         requested = ToolRequested(f"call_{digest.hexdigest()[:20]}", name, arguments)
