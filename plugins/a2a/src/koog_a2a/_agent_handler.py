@@ -7,8 +7,9 @@ and saves the whole task for every streamed word.
 from __future__ import annotations
 
 import asyncio
+import contextvars
 import uuid
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator
 from contextlib import suppress
 from typing import Any
 
@@ -19,6 +20,9 @@ from a2a.server.tasks import TaskStore
 from a2a.types import (
     AgentCard,
     CancelTaskRequest,
+    GetTaskRequest,
+    ListTasksRequest,
+    ListTasksResponse,
     Message,
     SendMessageRequest,
     SubscribeToTaskRequest,
@@ -29,14 +33,17 @@ from a2a.utils import errors
 from a2a.utils.task import apply_history_length, validate_history_length
 from google.protobuf.json_format import MessageToDict
 
-from koog import AIAgent, PendingCall, RunPaused
-from koog.errors import JournalMismatch, SessionNotFound
-from koog_a2a._handler import CallerAsUser, Handler, caller_of
+from koog import AIAgent, RunPaused
+from koog.errors import SessionNotFound, UnsupportedError
+from koog_a2a._card import check_media_types
+from koog_a2a._handler import Handler, caller_of, session_of
+from koog_a2a._ledger import Ledger
 from koog_a2a._messages import is_settled, is_terminal, state_name
 from koog_a2a._push import Pusher
 from koog_a2a._push_store import check_size
 from koog_a2a._records import digest
-from koog_a2a._tasks import Draft, ask_again, move, read_input, read_reply, settle
+from koog_a2a._stored_runs import runs_in
+from koog_a2a._tasks import Draft, read_input, read_reply, was_sent
 from koog_server import Runner, ServedRun
 
 POLL_SECONDS = 1.0
@@ -54,12 +61,39 @@ class AgentHandler(Handler):
         super().__init__(no_executor, tasks, card, **push)
         self._tasks, self._pusher = tasks, pusher
         self._runner = Runner(agent, "a2a", on_end=self._record_end, **options)
+        self._ledger = Ledger(agent, tasks, pusher, self._runner.visibility)
+        self._watching: asyncio.Task[None] | None = None
 
     def open(self) -> None:
         self._runner.open()
+        if self.agent_card.capabilities.push_notifications and self._watching is None:
+            with suppress(UnsupportedError):  # only an index can say which sessions have changed
+                self._runner.agent.sessions.store.session_index()
+                watch = self._ledger.watch()
+                self._watching = asyncio.create_task(watch, context=contextvars.Context())
 
     async def drain(self) -> None:
+        watching, self._watching = self._watching, None
+        if watching:
+            watching.cancel()
         await self._runner.drain()
+        if watching:
+            await asyncio.wait([watching])
+
+    async def on_get_task(self, params: GetTaskRequest, context: ServerCallContext) -> Task | None:
+        task: Task | None = await super().on_get_task(params, context)
+        if task and not is_terminal(task):
+            return apply_history_length(await self._get(task.id, context), params)
+        return task
+
+    async def on_list_tasks(
+        self, params: ListTasksRequest, context: ServerCallContext
+    ) -> ListTasksResponse:
+        page: ListTasksResponse = await super().on_list_tasks(params, context)
+        unfinished = [task for task in page.tasks if not is_terminal(task)]
+        if any([(await self._get(task.id, context)).status != task.status for task in unfinished]):
+            page = await super().on_list_tasks(params, context)
+        return page
 
     @validate_request_params
     async def on_message_send(self, params: SendMessageRequest, context: ServerCallContext) -> Task:
@@ -96,19 +130,27 @@ class AgentHandler(Handler):
     async def on_cancel_task(self, params: CancelTaskRequest, context: ServerCallContext) -> Task:
         if not is_terminal(task := await self._get(params.id, context)):
             with suppress(SessionNotFound):
-                await self._runner.cancel(caller_of(context), task.context_id, task.id)
-            if not is_terminal(task := await self._get(task.id, context)):
-                move(task, TaskState.TASK_STATE_CANCELED)
-                await self._publish(task, context)
+                await self._cancel_run(task, context)
+            task = await self._ledger.record_cancel(task, context)
             if task.status.state == TaskState.TASK_STATE_CANCELED:
                 return task
         raise errors.TaskNotCancelableError(f"The task is already {state_name(task)}.")
+
+    async def _cancel_run(self, task: Task, context: ServerCallContext) -> None:
+        sessions, session = self._runner.agent.sessions, session_of(task, context)
+        request_id: str | None = task.id
+        if (await sessions.info(session)).request_id != task.id:
+            for last in (await runs_in(sessions, session))[-1:]:
+                if last.is_of(task.id):  # no message began it
+                    request_id = last.request_id
+        await self._runner.cancel(caller_of(context), task.context_id, request_id)
 
     async def _send(
         self, params: SendMessageRequest, context: ServerCallContext
     ) -> tuple[Task, ServedRun | None]:
         validate_history_length(params.configuration)
         message, hook = params.message, params.configuration.task_push_notification_config
+        check_media_types(message, self.agent_card)
         if has_hook := params.configuration.HasField("task_push_notification_config"):
             if not self.agent_card.capabilities.push_notifications:
                 raise errors.PushNotificationNotSupportedError
@@ -117,7 +159,7 @@ class AgentHandler(Handler):
         task, is_new = await self._task_for(message, context)
         if has_hook and not is_new:
             await self._pusher.configs.set_info(task.id, hook, context)
-        if not is_new and (not message.task_id or _was_sent(message, task)):
+        if not is_new and (not message.task_id or was_sent(message, task)):
             return task, await self._run_of(task, context)
         if is_new:
             options: dict[str, Any] = {"input": read_input(message)}
@@ -126,12 +168,9 @@ class AgentHandler(Handler):
         else:
             advice = "Send the message with its contextId and no taskId, once the task has ended."
             raise errors.UnsupportedOperationError(f"The task is {state_name(task)}. {advice}")
-        move(task, TaskState.TASK_STATE_WORKING)
-        task.history.append(message)
-        task.history[-1].task_id, task.history[-1].context_id = task.id, task.context_id
 
         async def record_start() -> None:
-            await self._tasks.save(task, context)
+            await self._ledger.record_start(task, message, context)
             if has_hook and is_new:  # after the task, which says whose session the config is for
                 await self._pusher.configs.set_info(task.id, hook, context)
 
@@ -144,9 +183,11 @@ class AgentHandler(Handler):
                 **options,
             )
         except RunPaused as paused:
-            advice = "Reply with its taskId, or cancel it."
+            reason = "waits. Send this once it has ended"
+            if any(not call.approver for call in paused.pending):
+                reason = "needs input. Reply with its taskId"
             raise errors.InvalidParamsError(
-                f"A task in this context needs input. {advice}"
+                f"A task in this context {reason}, or cancel it."
             ) from paused
 
     async def _task_for(self, message: Message, context: ServerCallContext) -> tuple[Task, bool]:
@@ -158,7 +199,7 @@ class AgentHandler(Handler):
             return task, False
         seed = digest(self._runner.agent.name, context.user.user_name, MessageToDict(message))
         if known := await self._tasks.get(id := str(uuid.UUID(seed)), context):
-            return known, False
+            return await self._ledger.refreshed(known, context), False
         return Task(id=id, context_id=message.context_id or str(uuid.UUID(digest(seed)))), True
 
     async def _updates(
@@ -172,13 +213,14 @@ class AgentHandler(Handler):
                     if update := draft.hear(event):
                         yield update
             earlier, task = task.status, await self._get(task.id, context)
-            if task.status != earlier and is_settled(task.status.state):
+            if task.status != earlier:
                 for each in draft.ending(task):
                     yield each
-                return
+                if is_settled(task.status.state):
+                    return
             if self._runner.is_draining:
                 raise errors.InternalError("The server is restarting. Subscribe to the task again.")
-            await asyncio.sleep(POLL_SECONDS)  # it waits for input, or another process has it
+            await asyncio.sleep(POLL_SECONDS)  # it waits, or another process has it
             run = await self._run_of(task, context)
 
     async def _run_of(self, task: Task, context: ServerCallContext) -> ServedRun | None:
@@ -188,33 +230,9 @@ class AgentHandler(Handler):
         return run if run and run.request_id == task.id else None
 
     async def _record_end(self, run: ServedRun) -> None:
-        assert run.request_id is not None
-        assert run.outcome is not None
-        context = ServerCallContext(user=CallerAsUser(run.caller))
-        task = await self._tasks.get(run.request_id, context)
-        task = task or Task(id=run.request_id, context_id=run.session)
-        if is_terminal(task):
-            return
-        if isinstance(run.outcome, JournalMismatch) and (pending := await self._pending_in(run)):
-            ask_again(task, run.outcome, pending)
-        else:
-            settle(task, run.outcome)
-        await self._publish(task, context)
-
-    async def _pending_in(self, run: ServedRun) -> Sequence[PendingCall]:
-        info = await self._runner.agent.sessions.info(run.caller.session(run.session))
-        return info.pending
-
-    async def _publish(self, task: Task, context: ServerCallContext) -> None:
-        await self._tasks.save(task, context)
-        await self._pusher.send_notification(task.id, task)
+        await self._ledger.record_end(run)
 
     async def _get(self, id: str, context: ServerCallContext) -> Task:
         if (task := await self._tasks.get(id, context)) is None:
             raise errors.TaskNotFoundError
-        return task
-
-
-def _was_sent(message: Message, task: Task) -> bool:
-    """A repeated yes must not approve what the task has asked for since."""
-    return any((m.message_id, m.parts) == (message.message_id, message.parts) for m in task.history)
+        return await self._ledger.refreshed(task, context)

@@ -13,7 +13,7 @@ from typing import Any, Self, TypeAlias, cast
 
 import httpx
 from a2a import types
-from a2a.client import A2ACardResolver, Client, ClientConfig, ClientFactory
+from a2a.client import A2ACardResolver, Client, ClientCallContext, ClientConfig, ClientFactory
 from a2a.types import AgentCard, Message, Task, TaskPushNotificationConfig
 from a2a.utils.constants import AGENT_CARD_WELL_KNOWN_PATH
 from a2a.utils.errors import JSON_RPC_ERROR_CODE_MAP
@@ -21,6 +21,7 @@ from a2a.utils.errors import JSON_RPC_ERROR_CODE_MAP
 from koog import ConfigError, KoogError, PerLoop
 from koog_a2a._errors import A2AError
 from koog_a2a._messages import is_settled, user_text
+from koog_a2a._tracing import trace_headers
 from koog_a2a._transport import Transport
 
 StreamEvent: TypeAlias = (
@@ -105,7 +106,8 @@ class A2AClient:
         request = _request(message, push)
         request.configuration.return_immediately = not wait
         with self._translated():
-            (response,) = [each async for each in (await self._sdk()).send_message(request)]
+            responses = (await self._sdk()).send_message(request, context=_traced())
+            (response,) = [each async for each in responses]
         if response.HasField("message"):
             return response.message
         is_done = not wait or is_settled(response.task.status.state)
@@ -115,7 +117,8 @@ class A2AClient:
         self, message: str | Message, *, push: TaskPushNotificationConfig | None = None
     ) -> AsyncGenerator[StreamEvent, None]:
         """Send a message, and yield events until its task has ended or needs input."""
-        responses = (await self._sdk(streaming=True)).send_message(_request(message, push))
+        sdk = await self._sdk(streaming=True)
+        responses = sdk.send_message(_request(message, push), context=_traced())
         async with aclosing(self._events(responses)) as events:
             async for event in events:
                 yield event
@@ -276,6 +279,10 @@ def _request(
         message=user_text(message) if isinstance(message, str) else message,
         configuration=types.SendMessageConfiguration(task_push_notification_config=push),
     )
+
+
+def _traced() -> ClientCallContext:
+    return ClientCallContext(service_parameters=trace_headers())
 
 
 @cache

@@ -6,6 +6,7 @@ from abc import abstractmethod
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing, contextmanager
 from typing import Any
+from urllib.parse import unquote
 
 from a2a.auth.user import User
 from a2a.server.context import ServerCallContext
@@ -52,6 +53,16 @@ def caller_of(context: ServerCallContext) -> Caller:
     return Caller(context.user.user_name)
 
 
+def context_of(caller: Caller) -> ServerCallContext:
+    return ServerCallContext(user=CallerAsUser(caller))
+
+
+def owner_of(session: str) -> Caller:
+    """Return whose session this id of the store is."""
+    prefix, slash, _ = session.partition("/")
+    return Caller(unquote(prefix, errors="replace") if slash else "")
+
+
 def session_of(task: Task, context: ServerCallContext) -> str:
     """Return the store's id for the task's context."""
     return caller_of(context).prefix + task.context_id
@@ -91,5 +102,9 @@ def _discreetly() -> Iterator[None]:
         refusal = Refusal.of(error)
         if refusal.status == 500 and refusal is not error:
             log_failure("a2a", "a request failed", error)
-        kinds = {400: errors.InvalidParamsError, 409: errors.UnsupportedOperationError}
+        kinds = {
+            400: errors.InvalidParamsError,
+            403: errors.InvalidParamsError,
+            409: errors.UnsupportedOperationError,
+        }
         raise kinds.get(refusal.status, errors.InternalError)(str(refusal)) from error

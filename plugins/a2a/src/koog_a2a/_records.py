@@ -6,11 +6,12 @@ import asyncio
 import hashlib
 import json
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
 from koog import SessionBusy
-from koog.journal import Entry, Sessions, Store
+from koog.journal import Entry, HeldSession, Sessions, Store
 
 _PATIENCE = 35.0  # longer than a dead owner's claim lasts
 
@@ -31,19 +32,26 @@ async def append(
 
     The record is erased along with the session `belongs_to`.
     """
-    sessions = Sessions(store)
+    async with holding(store, session) as held:
+        data = make(await Sessions(store).records(session, type))
+        if belongs_to:
+            held.belong_to(belongs_to)
+        await held.record(type, data)
+
+
+@asynccontextmanager
+async def holding(store: Store, session: str) -> AsyncIterator[HeldSession]:
+    """Claim a record, after whoever has it now in any process."""
     deadline = time.monotonic() + _PATIENCE
     delay = 0.01
-    while True:
-        try:
-            async with sessions.hold(session) as held:
-                data = make(await sessions.records(session, type))
-                if belongs_to:
-                    held.belong_to(belongs_to)
-                await held.record(type, data)
-            return
-        except SessionBusy:
-            if time.monotonic() > deadline:
-                raise
-        await asyncio.sleep(delay)
-        delay = min(delay * 2, 0.5)
+    async with AsyncExitStack() as stack:
+        while True:
+            try:
+                held = await stack.enter_async_context(Sessions(store).hold(session))
+                break
+            except SessionBusy:
+                if time.monotonic() > deadline:
+                    raise
+            await asyncio.sleep(delay)
+            delay = min(delay * 2, 0.5)
+        yield held

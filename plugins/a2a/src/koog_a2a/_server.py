@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from email.utils import formatdate
 from ipaddress import IPv4Address, IPv6Address
 from typing import Annotated, Any, Unpack, cast
 
@@ -14,7 +15,7 @@ from a2a.server.tasks import PushNotificationConfigStore, TaskStore
 from a2a.types import AgentCard
 from a2a.utils.constants import AGENT_CARD_WELL_KNOWN_PATH
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
@@ -51,6 +52,8 @@ class A2AServer(Service):
             with public addresses, and an empty list turns push notifications off.
         push_store: Where push configs are kept. The default keeps credentials in memory only.
         resolve: An async function that returns the IP addresses of a webhook's host.
+        show_arguments: The tools whose arguments a task's `pending` shows: all, none, or names.
+        speak_0_3: Whether clients of 0.3 are served too. The card then has their fields as well.
         max_runs: The most runs at once.
         drain_seconds: How long a shutdown waits for runs to reach a point to resume from.
         **guard: Who may call, as in `koog_server.Guard`. The default is this machine only.
@@ -67,6 +70,8 @@ class A2AServer(Service):
         push_hosts: Iterable[str] | None = None,
         push_store: PushNotificationConfigStore | None = None,
         resolve: Resolve = look_up,
+        show_arguments: bool | Collection[str] = True,
+        speak_0_3: bool = True,
         max_runs: int = 1000,
         drain_seconds: float = 25,
         **guard: Unpack[GuardOptions],
@@ -81,21 +86,28 @@ class A2AServer(Service):
         journal = own.sessions.store if own else MemoryStore()
         card = make_card(own, card, has_token=guard.get("token") is not None)
         self._card, self._url = card, url
+        self._has_0_3 = speak_0_3
+        self._card_time = formatdate(usegmt=True)
         tasks = store or JournalTaskStore(journal, own.name if own else card.name)
         self._pusher = Pusher(push_store or PushConfigs(journal, tasks), push_hosts, resolve)
         if self._pusher.is_off:
             card.capabilities.push_notifications = False
-        parts = tasks, served_at(card, url or "http://localhost/"), self._pusher
+        parts = tasks, served_at(card, url or "http://localhost/", has_0_3=speak_0_3), self._pusher
         limits: dict[str, Any] = {"max_runs": max_runs, "drain_seconds": drain_seconds}
         if isinstance(agent, AIAgent):
-            self._handler: Handler = AgentHandler(agent, *parts, deps=deps, **limits)
+            self._handler: Handler = AgentHandler(
+                agent, *parts, deps=deps, show_arguments=show_arguments, **limits
+            )
         elif isinstance(agent, AgentExecutor) and deps is None:
             self._handler = ExecutorHandler(agent, *parts, **limits)
         else:
             raise ConfigError("Pass an AIAgent, or an AgentExecutor without deps.")
         handler = cast(RequestHandler, Discreet(self._handler))
-        (self._rpc,) = create_jsonrpc_routes(handler, "/", Contexts(), enable_v0_3_compat=True)
-        routes = [self._rpc, Route(AGENT_CARD_WELL_KNOWN_PATH, self._show_card)]
+        (self._rpc,) = create_jsonrpc_routes(handler, "/", Contexts(), enable_v0_3_compat=speak_0_3)
+        routes = [
+            Route("/", self._call, methods=["POST"]),
+            Route(AGENT_CARD_WELL_KNOWN_PATH, self._show_card),
+        ]
         guard.setdefault("max_values", _MAX_VALUES)
         guard.setdefault("max_depth", _MAX_DEPTH)
         super().__init__(routes, public=[AGENT_CARD_WELL_KNOWN_PATH], **guard)
@@ -128,11 +140,23 @@ class A2AServer(Service):
         answer: dict[str, Any] = json.loads(response.body)
         return answer
 
+    async def _call(self, request: Request) -> Response:
+        """JSON is served under any Content-Type, since `curl -d` sends that of a form."""
+        if "json" not in request.headers.get("content-type", "json").lower():
+            try:
+                await request.json()
+            except ValueError:
+                error = {"code": -32005, "message": "Send JSON, as application/json."}
+                return JSONResponse({"jsonrpc": "2.0", "id": None, "error": error})
+        response: Response = await self._rpc.endpoint(request)
+        return response
+
     async def _show_card(self, request: Request) -> Response:
         here = request.url.replace(path=f"{request.scope.get('root_path', '')}/", query="")
-        card = served_at(self._card, self._url or str(here))
+        card = served_at(self._card, self._url or str(here), has_0_3=self._has_0_3)
         (route,) = create_agent_card_routes(card, cache_control="private, max-age=300")
         response: Response = await route.endpoint(request)
+        response.headers["Last-Modified"] = self._card_time
         return response
 
 
@@ -144,6 +168,8 @@ def create(
     port: int = 8000,
     url: str | None = None,
     push_hosts: str | Iterable[Any] | None = None,
+    show_arguments: bool | list[str] = True,
+    speak_0_3: bool = True,
     token: str | Mapping[str, str] | None = None,
     deps: Any = None,
     authenticate: Any = None,
@@ -163,6 +189,7 @@ def create(
     options |= {"allowed_hosts": allowed_hosts, "allowed_origins": allowed_origins}
     options |= {"max_body": max_body, "max_values": max_values, "max_depth": max_depth}
     options |= {"max_runs": max_runs, "drain_seconds": drain_seconds}
+    options |= {"show_arguments": show_arguments, "speak_0_3": speak_0_3}
     given = {name: value for name, value in options.items() if value is not None}
     server = A2AServer(agent, url=url, push_hosts=push_hosts, token=token, **given)
     return server.listener(str(address), port)

@@ -12,7 +12,7 @@ from a2a.types import ListTasksRequest, ListTasksResponse, Task
 from google.protobuf.json_format import MessageToDict, ParseDict
 
 from koog.journal import Entry, Sessions, Store
-from koog_a2a._handler import CallerAsUser, session_of
+from koog_a2a._handler import context_of, session_of
 from koog_a2a._push_store import link_configs
 from koog_a2a._records import append, digest
 from koog_server import Caller
@@ -72,7 +72,7 @@ class JournalTaskStore(TaskStore):
                 callers.add(unquote(id.partition("/")[0], errors="surrogatepass"))
         linked = 0
         for caller in callers:
-            context = ServerCallContext(user=CallerAsUser(Caller(caller)))
+            context = context_of(Caller(caller))
             async for id in self._ids(self._prefix(context)):
                 linked += await self._link(id, context)
         return linked
