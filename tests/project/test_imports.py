@@ -16,7 +16,7 @@ BUILT_ON = {
     "bedrock": "koog-anthropic koog-openai",
     "vertex": "koog-anthropic koog-google",
     "evals": "koog-cost",
-    "server": "koog-supervisor",
+    **dict.fromkeys(["acp", "server"], "koog-supervisor"),
     **dict.fromkeys(["a2a", "agui", "vercel"], "koog-server"),
     "inspector": "koog-server koog-supervisor",
 }

@@ -27,7 +27,7 @@ DISTRIBUTIONS = {
             "memory": "memory.facts",
         },
     ),
-    "protocols": _table("mcp a2a vercel", {"agui": "ag-ui", "server": "http"}),
+    "protocols": _table("mcp a2a acp vercel", {"agui": "ag-ui", "server": "http"}),
     "strategies": _table("chat", {"strategies": "react planner revise choice fan_out handoff"}),
     "node_kinds": _table(
         "",
