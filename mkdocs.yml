@@ -80,6 +80,7 @@ nav:
       - chat-clients.md
       - chat-interfaces.md
       - a2a.md
+      - editors.md
       - deployment.md
       - testing.md
       - evals.md
