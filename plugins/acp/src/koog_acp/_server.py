@@ -10,7 +10,7 @@ import sys
 from collections.abc import Collection
 from contextlib import ExitStack, redirect_stdout, suppress
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, TypedDict, Unpack, cast
 
 import acp
 from acp.core import AgentSideConnection
@@ -113,13 +113,25 @@ async def _take_stdio() -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
     return streams
 
 
+class _Options(TypedDict, total=False):
+    """Those of `AcpServer`, so that the host can name one that is misspelt."""
+
+    roles: str | Collection[str]
+    show_arguments: Names
+    show_results: Names
+    mcp_servers: Names
+    mcp_needs_approval: bool
+    folder: str | Path
+    drain_seconds: float
+
+
 def create(
     host: PluginHost,
     *,
     agent: AIAgent,
     deps: MakeDeps | str | None = None,
     token: str | None = None,
-    **options: Any,
+    **options: Unpack[_Options],
 ) -> AcpServer:
     """Make the server for `koog serve`, which passes any KOOG_TOKEN. Pipes need none."""
     with redirect_stdout(sys.stderr):  # the user's module may print as it is imported
