@@ -1,4 +1,4 @@
-"""The tables of sessions. docs/stores.md describes them."""
+"""The tables of sessions. docs/rules-stores.md describes them."""
 
 import hashlib
 from typing import LiteralString
