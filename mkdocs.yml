@@ -40,7 +40,12 @@ plugins:
 
 nav:
   - index.md
-  - Build:
+  - Tutorial:
+      - tutorial.md
+      - tutorial-shipping.md
+      - coming-from-others.md
+      - coming-from-koog.md
+  - Guides to building:
       - agents.md
       - tools.md
       - sessions.md
@@ -53,7 +58,7 @@ nav:
       - agent-file.md
       - cli.md
       - examples.md
-  - Models:
+  - Guides to models:
       - providers.md
       - model-settings.md
       - openai.md
@@ -61,7 +66,7 @@ nav:
       - local-models.md
       - routing.md
       - cost.md
-  - Tools and context:
+  - Guides to tools and context:
       - files.md
       - shell.md
       - code.md
@@ -71,7 +76,7 @@ nav:
       - compaction.md
       - retrieval.md
       - memory.md
-  - Production:
+  - Guides to production:
       - durability.md
       - stores.md
       - supervisor.md
@@ -89,13 +94,17 @@ nav:
       - guardrails.md
       - security.md
       - performance.md
-  - Reference:
-      - plugins.md
+  - Guides to extending:
       - writing-plugins.md
       - writing-providers.md
       - architecture.md
+      - contributing.md
+  - Reference:
+      - rules-runs.md
+      - rules-tools.md
+      - rules-replay.md
+      - rules-stores.md
       - journal-format.md
-      - coming-from-koog.md
+      - plugins.md
       - reference.md
       - reference-plugins.md
-      - contributing.md
