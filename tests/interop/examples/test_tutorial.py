@@ -96,8 +96,8 @@ def curl(http, words, call_id=""):
 def test_the_tests_pass():
     # The other plugins of our own environment take seconds to load, and a reader has none of them.
     env = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    output = subprocess.check_output([*command("pytest"), "-p", "koog_testing_fixtures"], env=env, text=True)
-    assert "2 passed" in output
+    run_tests = [*command("pytest"), "-p", "koog_testing_fixtures"]
+    assert "2 passed" in subprocess.check_output(run_tests, env=env, text=True)
 
 
 def test_the_evaluation_passes():
