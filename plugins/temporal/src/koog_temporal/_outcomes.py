@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 import attrs
 
 from koog import AgentError, KoogError, LimitExceeded, PendingCall, RunPaused, SessionBusy, errors
-from koog.journal import Entry, Sessions, Store
+from koog.journal import Entry, Sessions, SessionStatus, Store
 from koog_temporal._alarms import has_index
 from koog_temporal._errors import FleetError
 
@@ -66,7 +66,8 @@ async def record(store: Store, session: str, ticket: str, outcome: Outcome, sinc
             earlier = _find(await store.read(session, since), ticket)
             return earlier or Stored((await held.record(_TYPE, data)).seq, data)
     except SessionBusy:
-        if not has_index(store):
+        # Any holder but a run lets go soon, as does a client that cancels.
+        if not (has_index(store) and await _is_running(store, session)):
             raise
     async with Sessions(store).hold(_PREFIX + ticket) as held:
         if earlier := await _find_beside(store, ticket):
@@ -99,6 +100,13 @@ async def answer(store: Store, session: str, ticket: str, seq: int) -> str:
     if isinstance(error, LimitExceeded):
         error.limit = outcome["limit"]
     raise error
+
+
+async def _is_running(store: Store, session: str) -> bool:
+    try:
+        return (await Sessions(store).info(session)).status is SessionStatus.RUNNING
+    except errors.SessionNotFound:
+        return False
 
 
 def _find(entries: Sequence[Entry], ticket: str) -> Stored | None:
