@@ -1,4 +1,4 @@
-"""The story of `support.story` on `koog worker`. KOOG_FLEET_KILLS=200 asks for more kills."""
+"""The story of `support.story` on `koog worker`. KOOG_FLEET_KILLS=9 asks for more kills."""
 
 import asyncio
 import itertools
@@ -25,12 +25,10 @@ async def test_the_story_sleeps_on_a_timer_and_survives_kills(
     options += ["--heartbeat", "2"]
     chance = random.Random(16)
 
-    async def entries():
-        return sum(each.entries for each in (await rig.fleet.sessions.store.list()).sessions)
-
-    async def until_a_worker_writes(telling):
-        before = await entries()
-        while await entries() == before and not telling.done():
+    async def until_the_story_moves(session, telling):
+        """Four kills at one place would rightly have the run set aside."""
+        before = await rig.said(session)
+        while await rig.said(session) == before and not telling.done():
             await asyncio.sleep(0.01)
 
     async def assert_sleep_holds_no_worker(session):
@@ -50,7 +48,7 @@ async def test_the_story_sleeps_on_a_timer_and_survives_kills(
                 await assert_sleep_holds_no_worker(session)
                 await rig.until_said(session, "Noted: Paid 500.")
             while kills < KILLS and not telling.done():
-                await asyncio.wait_for(until_a_worker_writes(telling), 120)
+                await asyncio.wait_for(until_the_story_moves(session, telling), 120)
                 await asyncio.sleep(chance.uniform(0, 0.3 if kills else 0.05))
                 if not telling.done():
                     worker.kill()
