@@ -9,6 +9,7 @@ from ag_ui.core import Event
 
 from koog import AIAgent, Interceptor, Message, TurnResult, Usage
 from koog_agui import AguiEndpoint
+from koog_chat import AskUser
 from koog_routing import Block, Guardrails
 from koog_server import Caller
 from koog_strategies import AgentTool
@@ -330,3 +331,27 @@ async def test_a_long_conversation_is_listed_whole(serve):
     for number in range(10):
         await chat.clerk.agent.run(f"é\n\n\ud83d{number}", session="c")
     assert len((await chat.http.get("/c/messages")).json()) == 20
+
+
+@pytest.mark.parametrize(("may_edit", "ran"), [(False, []), (True, ["refund 5"])])
+async def test_ag_ui_edits_arguments_only_if_the_owner_allows_it(may_edit, ran):
+    chat = Chat(Agui(), Clerk(), caller_edits=may_edit)
+    async with chat.app:
+        await chat.say("refund")
+        approval = chat.wire.approval(*await chat.pending())
+        approval["resume"][0]["payload"]["editedArgs"] = {"order": 5}
+        assert (await chat.post(approval)).status_code == (200 if may_edit else 403)
+    assert chat.clerk.ran == ran
+
+
+async def test_ag_ui_puts_a_tools_question_as_an_interrupt():
+    clerk = Clerk()
+    model = MockClient([call("ask_user", question="Which?"), "Thanks."])
+    clerk.agent = AIAgent(model, model="mock:m", tools=[AskUser()])
+    chat = Chat(Agui(), clerk)
+    async with chat.app:
+        [asked] = chunks(await chat.say("hello"))[-1]["outcome"]["interrupts"]
+        assert (asked["reason"], asked["message"]) == ("input_required", "Which?")
+        answer = {"interruptId": asked["id"], "status": "resolved", "payload": "The red one."}
+        await chat.post(chat.wire.body() | {"resume": [answer]})
+    assert model.requests[-1].messages[-1].tool_results[0].output == "The red one."
