@@ -18,7 +18,7 @@ BUILT_ON = {
     "evals": "koog-cost",
     **dict.fromkeys(["acp", "server"], "koog-supervisor"),
     **dict.fromkeys(["a2a", "agui", "vercel"], "koog-server"),
-    "inspector": "koog-server koog-supervisor",
+    "inspector": "koog-cost koog-server koog-supervisor",
 }
 
 

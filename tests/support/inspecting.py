@@ -102,3 +102,7 @@ async def chromium():
             yield browser
         finally:
             await browser.close()
+
+
+def rows(page):
+    return page.locator("#timeline").get_by_role("option")

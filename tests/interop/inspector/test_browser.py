@@ -2,10 +2,8 @@
 
 import asyncio
 import base64
-from contextlib import AsyncExitStack
 
 import pytest
-import pytest_asyncio
 from playwright.async_api import expect
 
 from koog import (
@@ -19,46 +17,14 @@ from koog import (
     tool,
 )
 from koog.tools import FunctionTool, UserRequest
-from koog_inspector import Inspector
 from koog_testing import MockClient, call
-from support.inspecting import Shop, chromium, served
+from support.inspecting import Shop, rows
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
-expect.set_options(timeout=30_000)
 
 PIXEL = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 )
-
-
-@pytest_asyncio.fixture(scope="module", loop_scope="module")
-async def browser():
-    async with chromium() as browser:
-        yield browser
-
-
-@pytest_asyncio.fixture(loop_scope="module")
-async def visit(browser):
-    """Open an inspector. No script may fail, and nothing may be asked of another server."""
-    problems = []
-    async with AsyncExitStack() as stack:
-
-        async def visit(source, scheme="light", **options):
-            url = await stack.enter_async_context(served(Inspector(source, **options)))
-            page = await browser.new_page(color_scheme=scheme)
-            stack.push_async_callback(page.close)
-            page.on("pageerror", lambda error: problems.append(error))
-            page.on("console", lambda m: "Policy" in m.text and problems.append(m.text))
-            page.on("request", lambda r: r.url.startswith(url) or problems.append(r.url))
-            await page.goto(url)
-            return page
-
-        yield visit
-    assert problems == []
-
-
-def rows(page):
-    return page.locator("#timeline").get_by_role("option")
 
 
 async def test_approving_a_paused_refund_finishes_the_run(visit, tmp_path):
@@ -214,6 +180,7 @@ async def test_a_run_of_2000_steps_keeps_a_small_page(visit):
     await page.locator("#timeline").evaluate("box => box.scrollTop = box.scrollHeight / 2")
     await expect(rows(page).filter(has_text="result-501.")).to_be_in_viewport()
     await page.get_by_label("Filter steps").fill("result-777.")
+    await expect(rows(page)).to_have_count(1)
     await rows(page).click()
     await expect(page.locator("#detail")).to_contain_text('"n": 777')
 

@@ -10,6 +10,7 @@ import attrs
 
 from koog import AIAgent, Approve, Deny, PendingCall, SessionBusy
 from koog.journal import Decision, SessionInfo
+from koog_inspector._standing import is_evaluation
 from koog_server import Caller, Refusal
 from koog_supervisor import Supervisor
 
@@ -18,10 +19,6 @@ OWNER = "inspector"
 """Who is said to have decided, when the caller has no name."""
 
 _asker: ContextVar[Caller] = ContextVar("asker")
-
-
-def is_evaluation(info: SessionInfo) -> bool:
-    return info.agent.startswith("eval:")
 
 
 def may_decide(caller: Caller, call: PendingCall) -> bool:
@@ -50,6 +47,8 @@ class Actions:
         _check_decisions(caller, info, decisions)
         if info.alive and not decisions:
             raise SessionBusy(f"Session {session!r} is running, here or in another process.")
+        if info.supervisor is not None and info.agent != self._agent.name and not decisions:
+            raise SessionBusy(f"A supervisor of the agent {info.agent!r} has to resume this run.")
         has_inbox = info.alive is not None  # only a store with an index knows who is alive
         token = _asker.set(caller)
         try:

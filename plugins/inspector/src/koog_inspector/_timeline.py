@@ -2,25 +2,15 @@
 
 from __future__ import annotations
 
-import json
-import re
-from collections import Counter
-from collections.abc import Mapping
-from itertools import pairwise
-from typing import Any
+from koog import Usage
+from koog.journal import Charge, Entry, Path
+from koog_inspector._calls import Calls
+from koog_inspector._lanes import Lanes
+from koog_inspector._runs import Run
+from koog_inspector._steps import Step
+from koog_inspector._text import Json, as_text, explain
 
-import attrs
-
-from koog import START_NODE
-from koog.journal import Entry, Path
-
-Json = dict[str, Any]
-
-MAX_TEXT = 200_000
-MAX_IMAGE = 4 * 2**20
-_PREVIEW = 160
-_IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
-_DECIDED = {"approve": "approved", "deny": "denied", "answer": "answered"}
+_OF_TOOLS = ("tool.start", "tool.paused", "tool.result", "tool.closed", "decision", "background")
 _NOTES = {
     "replace": "Transcript replaced",
     "retract": "Input retracted",
@@ -28,134 +18,22 @@ _NOTES = {
     "failed": "Error caught",
     "edit": "Session edited",
     "redirect": "Moved to a new thread",
+    "refused": "A message from the inbox was refused",
+    "signal.passed": "Signal passed to a background call",
+    "background.sent": "Outcome sent to the conversation",
 }
-
-
-def as_text(value: Any, indent: int | None = 2) -> str:
-    """Return JSON as text. A browser would round large numbers, and hide some characters."""
-    text = json.dumps(value, ensure_ascii=False, indent=indent)
-    return re.sub(
-        r"[^\n -~]", lambda m: m[0] if m[0].isprintable() else json.dumps(m[0])[1:-1], text
-    )
-
-
-@attrs.define
-class Step:
-    id: int
-    run: str
-    path: str
-    kind: str
-    title: str
-    time: float
-    start: float
-    """Seconds into the run, without the time for which it was paused or down."""
-    checkpoint: int | None
-    changed: int = 0
-    """The last entry that touched it."""
-    status: str = ""
-    preview: str = ""
-    seconds: float | None = None
-    usage: Mapping[str, int] | None = None
-    texts: dict[str, str] = attrs.Factory(dict)
-    files: list[Mapping[str, Any]] = attrs.Factory(list)
-
-    def row(self) -> Json:
-        row = attrs.asdict(self, recurse=False)
-        return {key: row[key] for key in row if key not in ("texts", "files", "changed")}
-
-    def detail(self) -> Json:
-        texts = [
-            {"label": label, "text": text[:MAX_TEXT], "more": max(len(text) - MAX_TEXT, 0)}
-            for label, text in self.texts.items()
-        ]
-        return {"texts": texts, "files": [_file(each) for each in self.files]}
-
-    def show(self, text: str) -> None:
-        self.preview = " ".join(text[: 4 * _PREVIEW].split())[:_PREVIEW]
-
-    def read(self, message: Mapping[str, Any]) -> None:
-        parts = message["parts"]
-        calls = [f"{p['tool']} {as_text(p['arguments'])}" for p in parts if p["type"] == "call"]
-        for label in "Reasoning", "Text":
-            if text := "".join(p["text"] for p in parts if p["type"] == label.lower()):
-                self.texts[label] = text
-        if calls:
-            self.texts["Calls"] = "\n".join(calls)
-        if results := [part["output"] for part in parts if part["type"] == "result"]:
-            self.texts["Results"] = "\n".join(results)
-        self.files = [part for part in parts if part["type"] == "attachment"]
-        self.usage = message.get("usage")
-        called = ", ".join(part["tool"] for part in parts if part["type"] == "call")
-        self.show(self.texts.get("Text") or (called and f"Calls {called}"))
-
-    def read_decision(self, decision: Mapping[str, Any]) -> None:
-        kind = next(kind for kind in _DECIDED if kind in decision)
-        said = "" if kind == "approve" else decision[kind]
-        self.status = _DECIDED[kind]
-        self.texts["Decision"] = f"{self.status.title()}. {said}".strip()
-        self.files = decision.get("attachments", [])
-
-
-def _file(part: Mapping[str, Any]) -> Json:
-    """Only plain images are shown, and a URL is never fetched."""
-    size = len(data := part.get("data", "")) * 3 // 4 - data[-2:].count("=")
-    is_shown = part["media_type"] in _IMAGES and 0 < size <= MAX_IMAGE
-    return {
-        "name": part.get("name") or part.get("url") or "",
-        "type": part["media_type"],
-        "bytes": size,
-        "image": f"data:{part['media_type']};base64,{data}" if is_shown else None,
-    }
-
-
-@attrs.define
-class Run:
-    id: str
-    origin: float
-    """When it would have begun, had it never been paused or down."""
-    strategy: str = ""
-    graph: Mapping[str, Any] = attrs.Factory(dict)
-    nodes: dict[int, str] = attrs.Factory(lambda: {0: START_NODE})
-    """By the entry at which each was reached."""
-    seconds: float = 0.0
-    checkpoints: list[int] = attrs.Factory(list)
-    changed: int = 0
-
-    @property
-    def checkpoint(self) -> int | None:
-        return self.checkpoints[-1] if self.checkpoints else None
-
-    def visit(self, seq: int, node: str, *, is_checkpoint: bool) -> None:
-        self.nodes[seq] = node
-        if is_checkpoint:
-            self.checkpoints.append(seq)
-
-    def forget_after(self, last: int) -> None:
-        self.nodes = {seq: node for seq, node in self.nodes.items() if seq <= last}
-        self.checkpoints = [seq for seq in self.checkpoints if seq <= last]
-
-    def row(self) -> Json:
-        nodes = list(self.nodes.values())
-        taken = Counter(pairwise(nodes))
-        return {
-            "id": self.id,
-            "strategy": self.strategy,
-            "seconds": self.seconds,
-            "edges": [[a, b, label, taken[a, b]] for a, b, label in self.graph.get("edges", ())],
-            "branches": self.graph.get("branches", []),
-            "visits": list(Counter(nodes).items()),
-            "last": nodes[-1],
-        }
 
 
 class Timeline:
     def __init__(self) -> None:
         self.steps: dict[int, Step] = {}
         self.runs: dict[str, Run] = {}
+        self.calls = Calls(self._new)
         self.last: Entry | None = None
         self.created = 0.0
-        self._arguments: dict[str, Any] = {}
-        self._calls: dict[str, Step] = {}
+        self._lanes = Lanes()
+        self._unanswered: dict[str, Entry] = {}
+        """By path, the requests that have no reply yet."""
 
     @property
     def count(self) -> int:
@@ -167,25 +45,20 @@ class Timeline:
             "runs": [run.row() for run in self.runs.values() if run.changed > seq],
         }
 
-    def mentions(self, words: str) -> bool:
-        texts = (
-            text for step in self.steps.values() for text in (step.title, *step.texts.values())
-        )
-        return any(words in text.casefold() for text in texts)
-
     def add(self, entry: Entry) -> None:
         if entry.seq != self.count + 1:  # another request has read it
             return
         self.last, self.created = entry, self.created or entry.time
+        if entry.type == "request":
+            self._unanswered[entry.path] = entry
         if entry.type in ("metadata", "request", "kept"):
             return
         run = self.runs.get(entry.run) or self.runs.setdefault(
             entry.run, Run(entry.run, entry.time)
         )
-        if entry.type in ("run.resume", "rewind"):
+        if _may_come_late(entry, run):
             run.origin = entry.time - run.seconds
-        if entry.type != "tool.closed":  # which may be written long after
-            run.seconds = max(entry.time - run.origin, run.seconds)
+        run.seconds = max(entry.time - run.origin, run.seconds)
         run.changed = entry.seq
         if step := self._read(entry, run):
             step.changed = entry.seq
@@ -199,101 +72,142 @@ class Timeline:
                     run.visit(entry.seq, path.node, is_checkpoint="value" in data)
                 return None
             case "tool.call":
-                self._arguments[data["id"]] = data["arguments"]
+                self.calls.expect(data["id"], data["arguments"])
                 return None
-            case "tool.start" | "tool.paused" | "tool.result" | "tool.closed" | "decision":
-                return self._tool(entry, run)
             case "message" if data.get("input"):
                 return None
+            case type if type in _OF_TOOLS:
+                return self.calls.read_tool(entry, run)
+            case "wait" | "wait.end":
+                return self.calls.read_wait(entry, run)
+            case "undo.start" | "undo.result":
+                return self.calls.read_undo(entry, run)
             case "run.start":
-                run.strategy, run.graph = data["strategy"], data.get("graph", {})
-                step, given = self._new(entry, run, "input", "Input"), data["input"]
-                is_text = isinstance(given, str)
-                step.read({"parts": [{"type": "text", "text": given}]} if is_text else given)
-            case "model" | "model.discarded" | "message":
-                step = self._message(entry, run)
+                return self._start(entry, run)
+            case "run.resume":
+                return self._resume(entry, run)
+            case "run.end":
+                return self._end(entry, run)
+            case "model" | "model.discarded":
+                return self._reply(entry, run)
+            case "rewind":
+                return self._rewind(entry, run)
+            case "message":
+                message = data["message"]
+                speaker = "for the model" if message.get("note") else message["role"]
+                step = self._new(entry, run, "note", f"Added a message ({speaker})")
+                step.read(message)
+                self.calls.expect_from(message)
             case "model.cut":
                 step = self._new(entry, run, "model", "Reply cut short")
-                step.status = "cancelled"
-                step.read({"parts": [{"type": "text", "text": data["text"]}]})
-            case "rewind":
-                self._drop(after=data["to"], by=entry.seq)
-                step = self._new(entry, run, "note", "Rewound")
-                if note := data.get("note"):
-                    step.texts["Told to the model"] = note
-            case "run.resume":
-                step = self._new(entry, run, "note", "Resumed")
-            case "run.end":
-                step = self._new(entry, run, "end", data["status"].capitalize())
-                step.status = data["status"]
-                if error := data.get("error"):
-                    step.texts["Error"] = error
-                    step.show(error)
+                step.status, step.request = "cancelled", self._last_request()
+                step.show("Text", data["text"])
             case "step":
                 step = self._new(entry, run, "step", data["name"])
-                step.texts["Value"] = as_text(data["value"])
-                step.show(step.texts["Value"])
+                step.show("Value", as_text(data["value"]))
             case _:
                 step = self._new(entry, run, "note", _NOTES.get(entry.type, entry.type))
                 if data:
                     step.texts["Data"] = as_text(data)
         return step
 
-    def _drop(self, *, after: int, by: int) -> None:
-        """Mark what a rewind has dropped. It stays in view, since it did happen."""
-        for step in self.steps.values():
-            if step.id > after:
-                step.status = "rewound"
-                step.checkpoint = None
-                step.changed = by
-                if step.kind == "end":  # which shows its title in the place of a status
-                    step.kind = "note"
-        self._calls = {id: step for id, step in self._calls.items() if step.id <= after}
-        for run in self.runs.values():
-            if run.changed > after:
-                run.forget_after(after)
-                run.changed = by
-
     def _new(self, entry: Entry, run: Run, kind: str, title: str) -> Step:
+        lanes = self._lanes.around(entry)
+        order = [*[lane.first for lane in lanes], entry.seq]
+        if kind in ("tool", "undo") and (own := self._lanes.at(entry)):
+            own.name = title
+            lanes.pop()
+        inside = [lane.name for lane in lanes]
         place = entry.seq, run.id, entry.path
-        step = Step(*place, kind, title, entry.time, run.seconds, run.checkpoint)
+        step = Step(*place, kind, title, entry.time, run.seconds, run.checkpoint, order, inside)
         return self.steps.setdefault(step.id, step)
 
-    def _message(self, entry: Entry, run: Run) -> Step:
-        message = entry.data["message"]
-        if entry.type == "message":
-            speaker = "for the model" if message.get("note") else message["role"]
-            step = self._new(entry, run, "note", f"Added a message ({speaker})")
+    def _start(self, entry: Entry, run: Run) -> Step:
+        self.calls.interrupt(entry.seq)  # an unfinished run is left behind
+        self.calls.end_waits(entry.seq)
+        self._unanswered.clear()
+        data = entry.data
+        run.strategy, run.graph = data["strategy"], data.get("graph") or {}
+        outcome_of = data.get("outcome_of")
+        title = f"Outcome of {self.calls.name_of(outcome_of)}" if outcome_of else "Input"
+        step = self._new(entry, run, "input", title)
+        if isinstance(data["input"], str):
+            step.show("Text", data["input"])
         else:
-            step = self._new(entry, run, "model", message.get("model") or "Model")
-            step.status = "discarded" if entry.type == "model.discarded" else ""
-        step.read(message)
-        if (seconds := entry.data.get("seconds")) is not None:
-            step.seconds, step.start = seconds, max(step.start - seconds, 0)
-        for each in (message, *message.get("alternatives", ())):
-            self._arguments |= {p["id"]: p["arguments"] for p in each["parts"] if "arguments" in p}
+            step.read(data["input"])
+            self.calls.expect_from(data["input"])
         return step
 
-    def _tool(self, entry: Entry, run: Run) -> Step:
-        data = entry.data.get("result", entry.data)
-        if (step := self._calls.get(data["id"])) is None:
-            step = self._calls[data["id"]] = self._new(entry, run, "tool", data.get("tool", "Tool"))
-        if (arguments := data.get("arguments", self._arguments.pop(data["id"], None))) is not None:
-            step.texts["Arguments"] = as_text(arguments)
-            step.show(as_text(arguments, None))
-        match entry.type:
-            case "tool.start":
-                step.status, step.start, step.time = "running", run.seconds, entry.time
-            case "tool.paused":
-                step.status = "waiting"
-                step.texts.pop("Decision", None)  # an approval that could not be carried out
-            case "decision":
-                step.read_decision(data["decision"])
-            case _:
-                if step.status == "running" and entry.type == "tool.result":
-                    step.seconds = run.seconds - step.start
-                step.status, step.texts["Result"] = data.get("outcome", "ok"), data["output"]
-                step.files = data.get("attachments", [])
-                asked = step.preview.partition(" → ")[0][: _PREVIEW // 2]
-                step.show(f"{asked} → {data['output'][:_PREVIEW]}")
+    def _resume(self, entry: Entry, run: Run) -> Step:
+        title = "Resumed"
+        if not run.has_ended:
+            self.calls.interrupt(entry.seq)
+            title = "Resumed after a crash"
+        run.has_ended = False
+        return self._new(entry, run, "note", title)
+
+    def _end(self, entry: Entry, run: Run) -> Step:
+        status = entry.data["status"]
+        run.has_ended = True
+        if status == "paused":
+            self.calls.pause(entry.seq)
+        else:
+            self.calls.interrupt(entry.seq)
+        if status == "cancelled":
+            self.calls.end_waits(entry.seq)
+        step = self._new(entry, run, "end", status.replace("_", " ").capitalize())
+        step.status = status
+        if status == "failed":
+            step.request = self._last_request()
+        if error := entry.data.get("error"):
+            step.show("Error", explain(error))
         return step
+
+    def _reply(self, entry: Entry, run: Run) -> Step:
+        data, message = entry.data, entry.data["message"]
+        step = self._new(entry, run, "model", message.get("model") or "Model")
+        step.read(message)
+        if entry.type == "model.discarded":
+            step.status, step.request = "discarded", self._unanswered.get(entry.path)
+        else:
+            step.request = self._unanswered.pop(entry.path, None)
+        if not data.get("unpaid"):
+            usage = None if step.usage is None else Usage.from_json(step.usage)
+            time = data.get("time", entry.time)
+            step.charge = Charge(run.id, step.title, usage, time, data.get("calls", 1))
+        if (seconds := data.get("seconds")) is not None:
+            step.seconds, step.start = seconds, max(step.start - seconds, 0)
+        self.calls.expect_from(message)
+        return step
+
+    def _last_request(self) -> Entry | None:
+        return max(self._unanswered.values(), key=lambda entry: entry.seq, default=None)
+
+    def _rewind(self, entry: Entry, run: Run) -> Step:
+        """Mark what a rewind has dropped. It stays in view, since it did happen."""
+        last = entry.data["to"]
+        later = [step for step in self.steps.values() if step.id > last and step.kind != "undo"]
+        dropped = [step for step in later if step.status != "rewound"]
+        for step in dropped:
+            step.status, step.checkpoint, step.changed = "rewound", None, entry.seq
+            if step.kind == "end":  # which shows its title in the place of a status
+                step.kind = "note"
+        self.calls.forget_after(last)
+        self._lanes.forget_after(last)
+        for each in self.runs.values():
+            if each.changed > last:
+                each.forget_after(last)
+                each.changed = entry.seq
+        run.has_ended = True
+        step = self._new(entry, run, "note", "Rewound")
+        turns = sum(each.kind == "input" for each in dropped)
+        step.show("Dropped", f"Turns dropped: {turns}. Steps dropped: {len(dropped)}.")
+        if note := entry.data.get("note"):
+            step.texts["Told to the model"] = note
+        return step
+
+
+def _may_come_late(entry: Entry, run: Run) -> bool:
+    """Whether the time before this entry may be time in which the run did not work."""
+    is_set_aside = entry.type == "run.end" and entry.data["status"] == "set_aside"
+    return run.has_ended or is_set_aside or entry.type in ("run.resume", "rewind", "tool.closed")

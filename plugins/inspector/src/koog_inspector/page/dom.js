@@ -1,4 +1,4 @@
-// Building elements, wording numbers, and asking the server. Text is only ever added as text.
+// Building elements, and wording numbers. Text is only ever added as text.
 
 export const $ = (id) => document.getElementById(id);
 
@@ -32,6 +32,19 @@ export function duration(seconds) {
   return `${Math.floor(seconds / 60)} min ${Math.floor(seconds % 60)} s`;
 }
 
+export const when = (time) => new Date(time * 1000).toLocaleString();
+
+export const plural = (number, thing) => `${count(number)} ${thing}${number === 1 ? "" : "s"}`;
+
+/** What has no price is never shown as free. */
+export function money(cost) {
+  if (!cost) return "";
+  const usd = Number(cost.usd);
+  const amount = `$${usd.toFixed(usd >= 1 || usd === 0 ? 2 : 6)}`;
+  if (!cost.unpriced.length) return amount;
+  return usd ? `at least ${amount}` : "no price";
+}
+
 export function ago(time) {
   const minutes = (Date.now() / 1000 - time) / 60;
   if (minutes < 1) return "now";
@@ -48,20 +61,8 @@ export function redraw(element, content, draw) {
   element.replaceChildren(...[draw()].flat().filter(Boolean));
 }
 
-export function warn(message) {
-  $("alert").hidden = !message;
-  if ($("alert").textContent !== message) $("alert").textContent = message;
-}
-
-/** GET, or POST if there is a body. A refusal is thrown with its `status`. */
-export async function api(name, query, body) {
-  const headers = { "X-Koog-Inspector": "1" };
-  const token = sessionStorage.getItem("koog-token");
-  if (token) headers.Authorization = `Bearer ${token}`;
-  const post = body && { method: "POST", body: JSON.stringify(body) };
-  const response = await fetch(`api/${name}?${new URLSearchParams(query)}`, { headers, ...post });
-  const answer = await response.json();
-  if (response.ok) return answer;
-  if (response.status === 401 && !$("login").open) $("login").showModal();
-  throw Object.assign(new Error(answer.error.message), { status: response.status });
+/** Show a message, or hide its element if there is none. */
+export function say(element, message) {
+  element.hidden = !message;
+  redraw(element, message, () => message);
 }

@@ -1,101 +1,37 @@
-// Follows the session that the address names, and asks the server for changes.
+// Shows the view that the address names, and keeps it up to date.
 
-import { $, api, redraw, warn } from "./dom.js";
-import { drawGraph } from "./graph.js";
-import { drawDetail, drawHeading, drawPending } from "./panels.js";
+import * as approvals from "./approvals.js";
+import { $ } from "./dom.js";
+import * as evaluation from "./evaluation.js";
+import * as evaluations from "./evaluations.js";
+import { readRoute, sessionHref } from "./route.js";
+import { attempt, warn } from "./server.js";
+import * as session from "./session.js";
 import { markSession, refreshSessions, watchSessions } from "./sessions.js";
-import { Timeline } from "./timeline.js";
 
-const timeline = new Timeline(showStep);
-let view = { key: "" };
+// Each has `open(route)` and `refresh()`, and an element with its name as the id.
+const VIEWS = new Map(Object.entries({ session, approvals, evaluations, evaluation }));
+let view;
+
+const refreshView = () => view?.refresh();
 
 function open() {
-  view = { key: location.hash.slice(1), after: 0 };
-  timeline.clear();
-  markSession(view.key);
-  warn("");
-  $("session").hidden = $("side").hidden = true;
-  $("welcome").hidden = Boolean(view.key);
-  return attempt(refreshSession);
-}
-
-async function refreshSession() {
-  const mine = view;
-  if (!mine.key) return;
-  const answer = await api("session", { key: mine.key, after: mine.after });
-  const { session, can_act: canAct } = answer;
-  if (mine !== view) return;
-  if ((mine.created ??= session.created) !== session.created) return open(); // made anew
-  if (session.entries < mine.after) return; // a later answer came first
-  Object.assign(mine, { after: session.entries, canAct });
-  $("session").hidden = false;
-  drawPending(session, canAct, resume);
-  timeline.update(answer);
-  drawHeading(session, canAct, timeline);
-}
-
-async function showStep(step) {
-  const { key, canAct } = view;
-  const run = timeline.runs.get(step.run);
-  const named = step.path.match(/^\/([^/]*)#\d+/)?.[1];
-  const node = named ?? { input: "__start__", end: run.last }[step.kind];
-  $("side").hidden = false;
-  redraw($("strategy"), run.strategy, () => run.strategy);
-  redraw($("graph"), [run, node], () => run.edges.length > 0 && drawGraph(run, node));
-  if ($("detail").drawn === JSON.stringify([key, step])) return;
-  const fork = () =>
-    act(async () => {
-      location.hash = (await api("fork", { key, checkpoint: step.checkpoint }, {})).key;
-    });
-  await attempt(async () => {
-    const detail = await api("step", { key, step: step.id });
-    if (step !== timeline.selected) return;
-    const forking = canAct && step.checkpoint && fork;
-    redraw($("detail"), [key, step], () => drawDetail(step, detail, forking));
-  });
-}
-
-async function resume(decisions) {
-  await act(() => api("resume", { key: view.key }, decisions));
-  $("timeline").focus();
-}
-
-/** Do something that a person asked for, one thing at a time. A failure stays on the page. */
-async function act(work) {
-  if (document.body.ariaBusy) return;
-  document.body.ariaBusy = true;
-  warn("");
-  try {
-    await work();
-  } catch (error) {
-    warn(error.message);
+  const route = readRoute();
+  view = VIEWS.get(route.name);
+  session.close();
+  for (const name of VIEWS.keys()) $(name).hidden = name !== route.name || view === session;
+  $("welcome").hidden = Boolean(view);
+  document.body.dataset.view = view ? route.name : "sessions";
+  document.title = "Koog inspector";
+  for (const tab of $("tabs").children) {
+    tab.ariaCurrent = tab.dataset.tab.startsWith(document.body.dataset.view) ? "page" : null;
   }
-  await attempt(refreshSession);
-  document.body.ariaBusy = null;
-  attempt(refreshSessions);
-}
-
-const failures = new Map();
-
-/** Do something that will be tried again. A failure stays on the page until it works. */
-async function attempt(work) {
-  let result;
-  let isLive = true;
-  try {
-    result = await work();
-    if (failures.get(work) === $("alert").textContent) warn("");
-    failures.delete(work);
-  } catch (error) {
-    isLive = Boolean(error.status);
-    if (!isLive) console.debug(error);
-    else if (error.status !== 401) {
-      failures.set(work, error.message);
-      warn(error.message);
-    }
-  }
-  $("live").dataset.status = isLive ? "ok" : "error";
-  redraw($("live"), isLive, () => (isLive ? "Live" : "The server is out of reach"));
-  return result;
+  markSession(view === session ? route.key : "");
+  warn("");
+  view?.open(route);
+  if (view && view !== session) $(route.name).querySelector("h1").focus();
+  scrollTo(0, 0);
+  attempt(refreshView);
 }
 
 async function every(seconds, work) {
@@ -107,8 +43,9 @@ async function every(seconds, work) {
 
 async function begin() {
   open();
+  attempt(approvals.refreshCount);
   const newest = await attempt(refreshSessions);
-  if (newest && !location.hash) location.replace(`#${newest}`);
+  if (newest && !location.hash) location.replace(sessionHref(newest));
 }
 
 const root = document.documentElement;
@@ -118,7 +55,6 @@ $("theme").addEventListener("click", () => {
   root.style.colorScheme = (root.style.colorScheme || usual) === "dark" ? "light" : "dark";
   localStorage.setItem("koog-theme", root.style.colorScheme);
 });
-$("resume").addEventListener("click", () => resume({}));
 $("login").addEventListener("submit", () => {
   sessionStorage.setItem("koog-token", $("token").value.trim());
   $("token").value = "";
@@ -126,11 +62,16 @@ $("login").addEventListener("submit", () => {
 });
 addEventListener("hashchange", open);
 addEventListener("keydown", (event) => {
-  if (event.key !== "/" || event.target.matches("input")) return;
+  if (event.key !== "/" || event.target.matches("input, textarea")) return;
   event.preventDefault();
+  if (!$("search").checkVisibility()) {
+    history.pushState(null, "", "#/sessions"); // on a narrow screen, the list is a view of its own
+    open();
+  }
   $("search").focus();
 });
 watchSessions(() => attempt(refreshSessions));
 begin();
-every(1, refreshSession);
+every(1, refreshView);
 every(2, refreshSessions);
+every(3, approvals.refreshCount);

@@ -1,6 +1,8 @@
 // The list of sessions, and its search.
 
-import { $, ago, api, badge, h, redraw } from "./dom.js";
+import { $, ago, badge, h, redraw } from "./dom.js";
+import { sessionHref } from "./route.js";
+import { api } from "./server.js";
 
 const items = new Map();
 let pages = 1;
@@ -18,7 +20,7 @@ export async function refreshSessions() {
     for (const session of answer.sessions) found.set(session.key, session);
     cursor = answer.cursor;
   }
-  draw(found);
+  draw(found, query.search.trim());
   $("older").hidden = cursor == null;
   $("none").hidden = found.size > 0;
   $("none").textContent =
@@ -28,7 +30,7 @@ export async function refreshSessions() {
   return found.keys().next().value;
 }
 
-function draw(found) {
+function draw(found, words) {
   for (const [key, item] of items) {
     if (!found.has(key)) {
       item.remove();
@@ -37,11 +39,12 @@ function draw(found) {
   }
   let place = $("sessions").firstChild;
   for (const [key, session] of found) {
-    if (!items.has(key)) items.set(key, h("li", {}, h("a", { href: `#${key}` })));
+    if (!items.has(key)) items.set(key, h("li", {}, h("a")));
     const item = items.get(key);
     if (item === place) place = place.nextSibling;
     else $("sessions").insertBefore(item, place);
-    const { id, title, status } = session;
+    const { id, title, status, step } = session;
+    item.firstChild.href = sessionHref(key, step, step && words);
     const age = ago(session.updated);
     redraw(item.firstChild, [title, status, age], () => [
       h("span", { class: "name" }, title || id),

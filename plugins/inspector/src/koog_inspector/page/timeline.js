@@ -1,26 +1,28 @@
 // The steps of a session. Only the rows in view exist, so a long run costs no more than a short one.
 
-import { $, badge, count, duration, h } from "./dom.js";
+import { $ } from "./dom.js";
+import { drawRow } from "./row.js";
 
 const ROW = 48;
 const SPARE = 8;
-const GLYPHS = { input: "›", model: "M", tool: "T", step: "S", note: "·", end: "■" };
 
-/** How many sub-agents, branches and interceptors a step is inside of. */
-function depthOf(step) {
-  const nested = step.path.match(/\/(call:|branch:|@)[^/]*(?=\/)/g) ?? [];
-  return Math.min(nested.length, 4);
+/** The steps of a sub-agent or a branch stand together, below the call that they are inside of. */
+function byOrder(a, b) {
+  const at = a.order.findIndex((place, n) => place !== b.order[n]);
+  return at < 0 ? 0 : a.order[at] - (b.order[at] ?? 0);
 }
 
 export class Timeline {
   #box = $("timeline");
   #shown = [];
+  #matches = null;
   #onSelect;
   #isFollowing = true;
   steps = new Map();
   runs = new Map();
   selected = null;
 
+  /** `onSelect` gets the step, and whether a person has just chosen it. */
   constructor(onSelect) {
     this.#onSelect = onSelect;
     this.#box.addEventListener("scroll", () => this.#draw());
@@ -29,12 +31,10 @@ export class Timeline {
       const row = event.target.closest("[role=option]");
       if (row) this.#choose(Number(row.dataset.index));
     });
-    new ResizeObserver(() => this.#draw()).observe(this.#box);
-    $("filter").addEventListener("input", () => {
-      this.#list();
-      this.#box.scrollTop = 0;
+    new ResizeObserver(() => {
+      if (this.#isFollowing) this.#box.scrollTop = this.#box.scrollHeight;
       this.#draw();
-    });
+    }).observe(this.#box);
   }
 
   clear() {
@@ -42,7 +42,7 @@ export class Timeline {
     this.runs.clear();
     this.selected = null;
     this.#isFollowing = true;
-    $("filter").value = "";
+    this.#matches = null;
     this.#list();
   }
 
@@ -61,14 +61,37 @@ export class Timeline {
     }
     this.selected &&= this.steps.get(this.selected.id);
     this.#draw();
-    if (this.selected) this.#onSelect(this.selected);
+    if (this.selected) this.#onSelect(this.selected, false);
+  }
+
+  /** Select a step, and stay on it. Return whether there is one with this id. */
+  goTo(id) {
+    const index = this.#shown.findIndex((step) => step.id === id);
+    if (index < 0) return false;
+    this.#choose(index);
+    this.#isFollowing = false;
+    return true;
+  }
+
+  /** Show only the steps with these ids, or all for `null`. */
+  filter(ids) {
+    this.#matches = ids && new Set(ids);
+    this.#list();
+    this.#draw();
+  }
+
+  /** A crash stores nothing, so only the session's status tells that its tools have stopped. */
+  showCrash(hasCrashed) {
+    const isWrong = (step) =>
+      hasCrashed ? step.status === "running" : step.status === "interrupted" && step.isGuess;
+    const status = hasCrashed ? "interrupted" : "running";
+    const steps = [...this.steps.values()].filter(isWrong);
+    this.update({ steps: steps.map((step) => ({ ...step, status, isGuess: true })), runs: [] });
   }
 
   #list() {
-    const words = $("filter").value.trim().toLowerCase();
-    this.#shown = [...this.steps.values()].filter((step) =>
-      `${step.kind} ${step.title} ${step.status} ${step.preview}`.toLowerCase().includes(words),
-    );
+    const isShown = (step) => this.#matches?.has(step.id) ?? true;
+    this.#shown = [...this.steps.values()].filter(isShown).sort(byOrder);
     $("rows").style.height = `${this.#shown.length * ROW}px`;
   }
 
@@ -89,7 +112,7 @@ export class Timeline {
     const lowest = (index + 1) * ROW - box.clientHeight;
     box.scrollTop = Math.min(Math.max(box.scrollTop, lowest), index * ROW);
     this.#draw();
-    this.#onSelect(this.selected);
+    this.#onSelect(this.selected, true);
     box.focus({ preventScroll: true });
   }
 
@@ -98,42 +121,11 @@ export class Timeline {
     const first = Math.max(Math.floor(box.scrollTop / ROW) - SPARE, 0);
     const inView = this.#shown.slice(first, first + Math.ceil(box.clientHeight / ROW) + 2 * SPARE);
     const kept = new Map([...$("rows").children].map((row) => [row.step, row]));
-    const rows = inView.map((step, n) => this.#place(kept.get(step) ?? this.#row(step), first + n));
+    const rows = inView.map((step, n) => this.#place(kept.get(step) ?? drawRow(step), first + n));
     $("rows").replaceChildren(...rows);
     if (inView.includes(this.selected)) {
       box.setAttribute("aria-activedescendant", `step-${this.selected.id}`);
     } else box.removeAttribute("aria-activedescendant");
-  }
-
-  #row(step) {
-    const { usage, status } = step;
-    const row = h(
-      "div",
-      { id: `step-${step.id}`, role: "option", "data-kind": step.kind, "data-status": status },
-      h("span", { class: "glyph", "aria-hidden": true }, GLYPHS[step.kind]),
-      h(
-        "span",
-        { class: "what" },
-        h(
-          "span",
-          { class: "name" },
-          h("bdi", {}, step.title),
-          step.kind !== "end" && status && status !== "ok" && badge(status),
-          usage &&
-            h(
-              "span",
-              { class: "tokens dim" },
-              `${count(usage.input_tokens)} in · ${count(usage.output_tokens)} out`,
-            ),
-        ),
-        step.preview && h("span", { class: "preview dim" }, step.preview),
-      ),
-      h("span", { class: "track", "aria-hidden": true }, step.seconds != null && h("i")),
-      h("span", { class: "time dim" }, duration(step.seconds)),
-    );
-    row.step = step;
-    row.style.setProperty("--depth", depthOf(step));
-    return row;
   }
 
   #place(row, index) {
