@@ -97,6 +97,15 @@ async def test_a_crashed_run_comes_before_the_inbox():
     assert await said(agent) == ["do die", "Result: survived", "next", "Heard: next"]
 
 
+async def test_one_that_was_never_opened_resumes_a_run_that_has_died_twice_when_asked():
+    agent = agent_with(dying(2))
+    await crash(agent, "do die", supervisor="")
+    await crash(agent, supervisor="")
+    run = await Supervisor(agent).start("s")
+    await asyncio.wait_for(run.wait(), 10)
+    assert await status(agent) == "completed"
+
+
 async def test_a_run_that_keeps_dying_is_set_aside_and_named(caplog):
     agent = agent_with(dying(4))
     await crash(agent, "do die", supervisor="")

@@ -172,8 +172,8 @@ class Supervisor:
         is_ours = not self._runs.name or info.supervisor in ("", self._runs.name)
         if is_ours and not info.alive and info.agent == self.agent.name:
             for due in await self._runs.agenda.of(info.id):
-                # A run that has died twice waits for the sweep, which is careful with it.
-                is_next = due.session == info.id and not due.crashes
+                # A run that has died twice waits for the sweep, if there is one, which is careful.
+                is_next = due.session == info.id and not (due.crashes and self._finding)
                 if is_next and self._pool.room and not self._pool.runs_of(session):
                     self._runs.wake(attrs.evolve(due, session=session))
         return await self._own_run(session) or self._runs.follow(session, info)
