@@ -38,7 +38,8 @@ def says(*parts, seconds=0.0):
     async def reply(request):
         await asyncio.sleep(seconds)
         usage = Usage(310 + 96 * len(request.messages), 21 * len(parts))
-        return Message("assistant", Message.assistant(*parts).parts, usage=usage)
+        parts_said = Message.assistant(*parts).parts
+        return Message("assistant", parts_said, usage=usage, model="openai:gpt-5.4-mini")
 
     return reply
 
@@ -71,6 +72,7 @@ async def main(path, scheme="light"):
         await page.goto(url)
         await page.get_by_role("option", name="look_up").last.click()
         await page.locator("#detail", has_text="Blue kettle").wait_for()
+        await page.locator("#waiting", has_text="1").wait_for()
         await page.locator("#timeline").blur()
         await page.screenshot(path=path)
 

@@ -24,9 +24,10 @@ export async function refresh() {
 
 function drawOutcome({ id, status, agents, totals, comparison, count: cases, repeats }) {
   const size = `${plural(cases, "case")}, ${plural(repeats, "run")} of each`;
-  const sides = Object.entries(agents).map(([side, { label, model }]) =>
-    h("p", {}, h("b", {}, `${side}: `), `${label} (${model})`, totals && totalOf(totals[side])),
-  );
+  const sides = Object.entries(agents).map(([side, { label, model }]) => {
+    const name = label.includes(model) ? label : `${label} (${model})`;
+    return h("p", {}, h("b", {}, `${side}: `), name, totals && totalOf(totals[side]));
+  });
   return [
     h("div", { class: "heading" }, badge(status), h("span", { class: "dim" }, `${id} · ${size}`)),
     ...sides,
