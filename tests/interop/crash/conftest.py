@@ -25,7 +25,7 @@ def processes(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]), prepend=":")
     context = multiprocessing.get_context("forkserver")
     loaded = ["pytest", "support.story", "koog_sqlite", "koog_postgres", "koog_openai", "httpx"]
-    context.set_forkserver_preload(loaded)
+    context.set_forkserver_preload([*loaded, "httpcore", "anyio._backends._asyncio"])
     yield context
     for child in multiprocessing.active_children():
         child.kill()

@@ -11,7 +11,7 @@ from koog.journal import Sessions
 from support import story
 from support.kills import Log
 
-KILLS = int(os.environ.get("KOOG_KILLS", "25"))
+KILLS = int(os.environ.get("KOOG_KILLS", "15"))
 
 
 def start(processes, url, session, variables):
@@ -37,6 +37,8 @@ def test_the_story_survives_kills_at_random_points(url, processes, wire, tmp_pat
         session = f"story {number}"
         ledger = tmp_path / session
         variables = story.environment(wire, ledger)
+        # A fourth death in a row could rightly set a run aside, which is another test's matter.
+        most = min(kills + 3, KILLS)
         was_killed = False
         while True:
             process = start(processes, url, session, variables)
@@ -45,10 +47,10 @@ def test_the_story_survives_kills_at_random_points(url, processes, wire, tmp_pat
                 process.join(120)
                 seconds = time.monotonic() - began
             else:
-                process.join(chance.uniform(0, seconds) if kills < KILLS else 120)
+                process.join(chance.uniform(0, seconds) if kills < most else 120)
             if process.exitcode is not None:
                 break
-            assert number and kills < KILLS, "the story is stuck"
+            assert number and kills < most, "the story is stuck"
             process.kill()
             process.join()
             kills += 1

@@ -6,11 +6,12 @@ from datetime import timedelta
 import pytest
 from click.testing import CliRunner
 
-from koog import AgentStopped, RunPaused, SessionBusy, ToolContext, default_host, tool
+from koog import AgentStopped, AIAgent, RunPaused, SessionBusy, ToolContext, default_host, tool
 from koog.errors import RunCancelled, StoreError
 from koog.journal import MemoryStore
 from koog.run import StreamChunkReceived, ToolCallResult
 from koog_supervisor import Draining, Supervisor, TooManyRuns
+from koog_testing import MockClient
 from release.third_party import DictStore
 from support.reaching import Death, Gate, agent_with, said, until
 
@@ -301,3 +302,12 @@ async def test_a_run_that_names_no_supervisor_is_left_to_its_caller(store):
         await until(lambda: agent.requests)
     await Supervisor(agent).settle()
     assert len(agent.requests) == 1
+
+
+@pytest.mark.parametrize(("deaths", "ending"), [(9, "completed"), (10, "set_aside")])
+async def test_a_run_that_dies_waiting_for_a_model_gets_more_tries(deaths, ending):
+    agent = AIAgent(MockClient([*[Death()] * deaths, "Hello."]), model="mock:m")
+    for input in ["hello", *[None] * (deaths - 1)]:
+        await crash(agent, input, supervisor="")
+    await Supervisor(agent).settle()
+    assert await status(agent) == ending

@@ -193,7 +193,7 @@ class Turn:
     async def _intent(self) -> Intent:
         strategy = BACKGROUND_STRATEGY if self._is_background_call else self.wiring.graph.name
         if self._wakes:
-            due = await due_intent(self.journal, self.wiring.name, strategy)
+            due = await due_intent(self.journal, self.wiring.name, strategy, self.wiring.graph)
             if isinstance(due, Start) and due.item:
                 self._metadata = due.item.metadata
             return due

@@ -23,6 +23,7 @@ from koog.errors import (
     SessionError,
     StoreError,
 )
+from koog.graph._compiled import Graph
 from koog.journal import SessionStatus
 from koog.journal._changes import InputRefused, RunEnded
 from koog.journal._due import due_time, signals_of
@@ -34,9 +35,11 @@ from koog.journal._sorting import cancels
 from koog.journal._state import State
 
 MOST_FRUITLESS_RESUMES = 3
+MOST_WHILE_ASKING_A_MODEL = 9
+"""Such a run is seldom the cause, and often the victim, since it spends most of its time there."""
 
 
-async def due_intent(journal: Journal, agent: str, strategy: str) -> Start | Resume:
+async def due_intent(journal: Journal, agent: str, strategy: str, graph: Graph) -> Start | Resume:
     inbox = Inbox(journal.writer.store, journal.session)
     items = await inbox.items()
     state = journal.state
@@ -46,7 +49,7 @@ async def due_intent(journal: Journal, agent: str, strategy: str) -> Start | Res
     if any(cancels(item, state) for item in items):
         raise NothingDue(f"The run in session {state.session!r} is cancelled.")
     if run and run.is_owed:
-        _set_aside_if_hopeless(journal, run)
+        _set_aside_if_hopeless(journal, run, graph)
         return resume_of(run, {}, strategy)
     if run and _is_pause_over(state, items):
         return resume_of(run, overdue(state), strategy)
@@ -98,15 +101,18 @@ def _is_pause_over(state: State, items: list[InboxItem]) -> bool:
     return has_signal or (due is not None and due <= time.time())
 
 
-def _set_aside_if_hopeless(journal: Journal, run: RunRecord) -> None:
-    if run.is_handed_over or run.fruitless_resumes < MOST_FRUITLESS_RESUMES:
+def _set_aside_if_hopeless(journal: Journal, run: RunRecord, graph: Graph) -> None:
+    calls = sorted(id for id in run.started if not run.results.get(id))
+    node = journal.past.entry_at(run.resume_from).path.node
+    is_asking_a_model = node in graph.replayable and not calls and all(run.results.values())
+    most = MOST_WHILE_ASKING_A_MODEL if is_asking_a_model else MOST_FRUITLESS_RESUMES
+    if run.is_handed_over or run.fruitless_resumes < most:
         return
     reason = (
         f"The run's process died {run.fruitless_resumes + 1} times in a row at the same place, "
         "so the run was set aside. Mend the cause and resume it, or cancel it."
     )
     journal.record(RunEnded(SessionStatus.SET_ASIDE, error=reason), run.id)
-    calls = sorted(id for id in run.started if not run.results.get(id))
     get_logger("inbox").error("a run was set aside", session=journal.session, calls=calls)
     raise NothingDue(reason)
 

@@ -19,7 +19,7 @@ _SLOW_STORE_SECONDS = 3.0
 _LONGEST_DELAY_SECONDS = 60.0
 _PROBATION_SECONDS = 60.0
 _LAST_TRY = 2
-"""The kernel sets a run aside if it dies once more after this many fruitless resumes."""
+"""The kernel may set a run aside if it dies once more after this many fruitless resumes."""
 
 
 class _Delay(NamedTuple):
