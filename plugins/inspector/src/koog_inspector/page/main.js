@@ -12,6 +12,7 @@ import { markSession, refreshSessions, watchSessions } from "./sessions.js";
 // Each has `open(route)` and `refresh()`, and an element with its name as the id.
 const VIEWS = new Map(Object.entries({ session, approvals, evaluations, evaluation }));
 let view;
+let isFirstList = true;
 
 const refreshView = () => view?.refresh();
 
@@ -41,11 +42,18 @@ async function every(seconds, work) {
   }
 }
 
-async function begin() {
+/** An address without a view opens the newest session, whichever request for the list wins. */
+async function refreshList() {
+  const newest = await refreshSessions();
+  if (newest === undefined) return; // a later request has taken its place
+  if (isFirstList && newest && !location.hash) location.replace(sessionHref(newest));
+  isFirstList = false;
+}
+
+function begin() {
   open();
   attempt(approvals.refreshCount);
-  const newest = await attempt(refreshSessions);
-  if (newest && !location.hash) location.replace(sessionHref(newest));
+  attempt(refreshList);
 }
 
 const root = document.documentElement;
@@ -70,8 +78,8 @@ addEventListener("keydown", (event) => {
   }
   $("search").focus();
 });
-watchSessions(() => attempt(refreshSessions));
+watchSessions(() => attempt(refreshList));
 begin();
 every(1, refreshView);
-every(2, refreshSessions);
+every(2, refreshList);
 every(3, approvals.refreshCount);

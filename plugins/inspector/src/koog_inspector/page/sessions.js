@@ -27,7 +27,7 @@ export async function refreshSessions() {
     query.search || query.status || cursor != null
       ? `No ${cursor == null ? "" : "recent "}session matches.`
       : "This store has no sessions yet. A run is kept when you give it a session id.";
-  return found.keys().next().value;
+  return found.keys().next().value ?? "";
 }
 
 function draw(found, words) {
