@@ -114,7 +114,9 @@ def lowest(session):
 def interop(session):
     """Test against real models, servers and SDKs. docs/contributing.md lists the programs."""
     install_everything(session, "test", "interop")
-    session.run("pytest", "-q", "--durations=10", *(session.posargs or ["tests/interop"]))
+    # A file's tests share a server or a model, so they stay together.
+    everything = ["tests/interop", "-n", "2", "--dist", "loadfile"]
+    session.run("pytest", "-q", "--durations=10", *(session.posargs or everything))
 
 
 @nox.session

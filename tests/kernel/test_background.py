@@ -221,8 +221,8 @@ async def test_a_sub_agents_call_stays_in_the_foreground():
 
 async def test_a_run_without_a_session_is_kept_under_its_prefix(refund, refunds):
     agent = agent_with(refund)
-    await agent.run("hi", prefix="ann/")
-    kept = (await agent.run_turn("do refund", prefix="ann/")).session_id
+    await agent.run("hi", session_prefix="ann/")
+    kept = (await agent.run_turn("do refund", session_prefix="ann/")).session_id
     [info] = (await agent.sessions.list()).sessions
     assert info.id == kept and kept.startswith("ann/")
 

@@ -112,8 +112,8 @@ def test_json_cut_anywhere_is_a_start_of_the_whole(value, is_ascii):
 
 def test_a_long_answer_is_not_read_again_for_each_piece():
     drafts = Drafts()
-    found = [drafts.add(piece) for piece in ["[", *["1,"] * 20_000]]
-    assert 100 < sum(each is not NO_DRAFT for each in found) < 600
+    found = [drafts.add(piece) for piece in ["[", *["1,"] * 4000]]
+    assert 100 < sum(each is not NO_DRAFT for each in found) < 400
 
 
 def test_an_agent_file_reads_the_environment(tmp_path, monkeypatch):

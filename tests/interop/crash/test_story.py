@@ -33,6 +33,7 @@ def check(url, session, ledger, *, was_killed):
 def test_the_story_survives_kills_at_random_points(url, processes, wire, tmp_path):
     chance = random.Random(16)
     kills = 0
+    seconds = 0  # how long a story takes, for which the first is left alone
     for number in itertools.count():
         session = f"story {number}"
         ledger = tmp_path / session
@@ -43,12 +44,10 @@ def test_the_story_survives_kills_at_random_points(url, processes, wire, tmp_pat
         while True:
             process = start(processes, url, session, variables)
             began = time.monotonic()
-            if number == 0:  # it runs whole, and says how long a story takes on this machine
-                process.join(120)
-                seconds = time.monotonic() - began
-            else:
-                process.join(chance.uniform(0, seconds) if kills < most else 120)
+            process.join(chance.uniform(0, seconds) if number and kills < most else 120)
             if process.exitcode is not None:
+                if not was_killed:
+                    seconds = time.monotonic() - began
                 break
             assert number and kills < most, "the story is stuck"
             process.kill()

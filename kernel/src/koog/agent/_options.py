@@ -18,7 +18,7 @@ _KINDS = {
     "decisions": Mapping | None,
     "metadata": Mapping | None,
     "supervisor": str | None,
-    "prefix": str | None,
+    "session_prefix": str | None,
 }
 
 
@@ -45,7 +45,7 @@ class RunOptions(TypedDict, Generic[DepsT], total=False):
     """If another run holds the session: raise `SessionBusy`, or wait, stop it, or cancel it."""
     supervisor: str | None
     """A supervisor passes its name, which may be empty, to find the run again after a crash."""
-    prefix: str | None
+    session_prefix: str | None
     """What the id starts with if a run without a session is kept, because it waits."""
 
 

@@ -68,7 +68,7 @@ class Turn:
         self._options = options
         self._wakes = wakes
         self._metadata = to_json(options.get("metadata") or {})
-        prefix = options.get("prefix") or ""
+        prefix = options.get("session_prefix") or ""
         self._opening = Opening(wiring.store, options.get("session"), wiring.recent, prefix)
         self._phase = Phase.NEW
         stop = options.get("stop")

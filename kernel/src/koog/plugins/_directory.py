@@ -42,6 +42,7 @@ DISTRIBUTIONS = {
         "code compaction memory cost otel",
         {
             "compaction": "paging",
+            "mcp": "mcp_instructions",
             "routing": "moderation fallback",
             "skills": "agents_md tool_search",
         },

@@ -13,7 +13,12 @@ from koog_cli._terminal import log_to_stderr
 def serve(host: PluginHost) -> click.Command:
     @click.command("serve")
     @agent_options
-    @click.option("--protocol", default="http", show_default=True, help="http, mcp or a2a.")
+    @click.option(
+        "--protocol",
+        default="http",
+        show_default=True,
+        help="http, vercel, ag-ui, mcp, a2a or acp.",
+    )
     @click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="The port to use.")
     @click.option("--address", help="Where to listen. Anywhere but loopback needs KOOG_TOKEN.")
     @click.option(

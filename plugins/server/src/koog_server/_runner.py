@@ -186,7 +186,7 @@ class Runner:
             require_index(self.agent)
         token = _starter.set(caller)
         try:
-            start = partial(self._supervisor.start, stored, prefix=caller.prefix, **options)
+            start = partial(self._supervisor.start, stored, session_prefix=caller.prefix, **options)
             run = await self._once_free(stored, start)
         except errors.RunPaused as paused:
             raise hide_pause(paused, self.visibility) from None
