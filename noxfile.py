@@ -30,6 +30,16 @@ MEMBERS = [Path("kernel"), *sorted(p.relative_to(ROOT) for p in ROOT.glob("plugi
 EXAMPLE_PLUGIN = Path("docs/examples/koog-dice")
 PINNED = ("-c", "constraints.txt")
 IN_PARALLEL = ("-n", "auto", "--dist", "worksteal")
+WITH_A_MODEL = [
+    "cli/test_door_code.py",
+    "evals/test_real_model.py",
+    "local/test_llama_process.py",
+    "mcp/test_real_model.py",
+    "providers/test_llama_cpp.py",
+    "providers/test_real_ollama.py",
+    "rag/test_manual.py",
+    "strategies/test_real_server.py",
+]
 
 nox.options.default_venv_backend = "uv"
 nox.options.download_python = "never"
@@ -114,9 +124,14 @@ def lowest(session):
 def interop(session):
     """Test against real models, servers and SDKs. docs/contributing.md lists the programs."""
     install_everything(session, "test", "interop")
-    # A file's tests share a server or a model, so they stay together.
-    everything = ["tests/interop", "-n", "2", "--dist", "loadfile"]
-    session.run("pytest", "-q", "--durations=10", *(session.posargs or everything))
+    pytest = "pytest", "-q", "--durations=10"
+    if session.posargs:
+        session.run(*pytest, *session.posargs)
+        return
+    # A model takes every core, so its tests go alone. A file's tests share a server.
+    others = ["tests/interop", *[f"--ignore=tests/interop/{file}" for file in WITH_A_MODEL]]
+    session.run(*pytest, "-n", "2", "--dist", "loadfile", *others)
+    session.run(*pytest, *[f"tests/interop/{file}" for file in WITH_A_MODEL])
 
 
 @nox.session
