@@ -273,14 +273,14 @@ async def test_a_run_that_was_set_aside_says_why_and_can_be_resumed(visit, width
     def die(request):
         raise Death
 
-    agent = scripted(die, die, die, die, "Mended.")
-    for input in "Hi", None, None, None:
+    agent = scripted(*[die] * 10, "Mended.")
+    for input in ["Hi", *[None] * 9]:
         with pytest.raises(Death):
             await agent.run_turn(input, session="s", supervisor="")
     await Supervisor(agent).settle()
     page = await visit(agent, width=width)
     await seen(page.locator("#state"), "set aside")
-    await seen(page.locator("#problem"), "died 4 times in a row")
+    await seen(page.locator("#problem"), "died 10 times in a row")
     await press(page, "button", "Resume")
     await seen(page.locator("#state"), "completed")
 
