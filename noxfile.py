@@ -30,6 +30,18 @@ MEMBERS = [Path("kernel"), *sorted(p.relative_to(ROOT) for p in ROOT.glob("plugi
 EXAMPLE_PLUGIN = Path("docs/examples/koog-dice")
 PINNED = ("-c", "constraints.txt")
 IN_PARALLEL = ("-n", "auto", "--dist", "worksteal")
+# Exhaustive sweeps, which take a third of the tests' time. `quick` and `lowest` leave them out.
+WITHOUT_SWEEPS = [
+    "--ignore-glob=*/test_crashes.py",
+    "--ignore-glob=*/test_damaged_replies.py",
+    "--ignore-glob=*/test_fold.py",
+    "--ignore-glob=*/test_fuzz.py",
+    "--ignore-glob=*/test_load.py",
+    "--ignore-glob=*/test_moving.py",
+    "--ignore-glob=*/test_same_turns.py",
+    "--ignore-glob=*/test_snapshots.py",
+    "--ignore-glob=*/test_upgrade.py",
+]
 WITH_A_MODEL = [
     "cli/test_door_code.py",
     "evals/test_real_model.py",
@@ -44,7 +56,7 @@ WITH_A_MODEL = [
 nox.options.default_venv_backend = "uv"
 nox.options.download_python = "never"
 nox.options.reuse_venv = "yes"
-nox.options.sessions = ["lint", "types", f"tests-{THIS_PYTHON}"]
+nox.options.sessions = ["lint", "quick"]
 
 
 def project(member):
@@ -100,6 +112,13 @@ def types(session):
     session.run("pyright", "--pythonpath", f"{session.bin}/python", "tests/typing")
 
 
+@nox.session(python=THIS_PYTHON)
+def quick(session):
+    """Run the tests that need no service and no model, but for the exhaustive sweeps."""
+    install_everything(session, "test")
+    session.run("pytest", "-q", *WITHOUT_SWEEPS, *(session.posargs or IN_PARALLEL))
+
+
 @nox.session(python=PYTHONS)
 def tests(session):
     """Run the tests that need no service and no model."""
@@ -117,7 +136,8 @@ def lowest(session):
     session.install("-c", str(held), "--group=test")
     # That holds the SDKs back too, so the comparisons that need their newest are left to `tests`.
     need_new_sdks = "dates_are_those or gemini_is_asked_where or embeddings_are_asked_for_as"
-    session.run("pytest", "-q", "-k", f"not ({need_new_sdks})", *(session.posargs or IN_PARALLEL))
+    chosen = "-k", f"not ({need_new_sdks})", *WITHOUT_SWEEPS
+    session.run("pytest", "-q", *chosen, *(session.posargs or IN_PARALLEL))
 
 
 @nox.session
