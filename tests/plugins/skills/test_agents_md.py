@@ -65,7 +65,7 @@ async def test_a_file_that_cannot_be_read_refuses_the_run(tmp_path, content, cau
 
 
 async def test_a_link_is_followed_only_inside_the_project(tmp_path):
-    make(tmp_path, {"secret": "hunter2", "a/CLAUDE.md": "Shared.", "b/x": ""})
+    make(tmp_path, {"secret": "hunter2", "a/CLAUDE.md": "Shared.", "b/.git": ""})
     (tmp_path / "a/AGENTS.md").symlink_to("CLAUDE.md")
     (tmp_path / "b/AGENTS.md").symlink_to("../secret")
     assert "Shared." in (await system_prompts(tmp_path / "a"))[0]

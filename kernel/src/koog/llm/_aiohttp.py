@@ -70,7 +70,7 @@ def _as_httpx_errors() -> Iterator[None]:
     except TimeoutError:
         raise httpx.ReadTimeout("") from None
     except aiohttp.ClientConnectorError as error:
-        raise httpx.ConnectError(str(error.os_error)) from None
+        raise httpx.ConnectError(str(error)) from None
     except aiohttp.ClientHttpProxyError as error:  # its text has the proxy's password
         raise httpx.ProxyError(f"{error.status} {error.message}") from None
     except aiohttp.ClientResponseError as error:  # its text has the URL's query
