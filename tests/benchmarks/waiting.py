@@ -91,7 +91,8 @@ async def delays(url, results):
     """The supervisor is in another process."""
     chance = random.Random(1)
     found = {"sleep": [], "listen": []}
-    async with agent_on(url, "waker") as agent:
+    # On a busy machine a deadline may pass before its run pauses, and then this agent reports it.
+    async with agent_on(url, "waker", results.put) as agent:
         for number in range(SAMPLES):
             await put_to_sleep(agent, [f"sleep {number}"], f"sleep {time.time() + 0.6}")
             found["sleep"].append(await asyncio.to_thread(results.get))

@@ -63,9 +63,12 @@ class SQLiteStore(Store):
     ) -> SessionPage:
         if limit < 1 or not (cursor is None or (cursor.isdecimal() and len(cursor) < 19)):
             raise StoreError("Pass a limit above zero, and a cursor from an earlier page.")
+        # Records are few among many sessions. The plus makes SQLite find them by id, and then sort.
+        number = "+number" if prefix.startswith("koog:") else "number"
+        within = "AND id >= :low AND id < :high" if prefix else ""
         query = (
-            "SELECT number, id, created, updated, entries FROM koog_sessions WHERE number < :before"
-            f" {'AND id >= :low AND id < :high' if prefix else ''} ORDER BY number DESC LIMIT :n"
+            "SELECT number, id, created, updated, entries FROM koog_sessions"
+            f" WHERE {number} < :before {within} ORDER BY {number} DESC LIMIT :n"
         )
         values = {
             "before": _LARGEST if cursor is None else int(cursor),
