@@ -61,7 +61,7 @@ async def test_one_command_indexes_a_company_s_folder_and_questions_find_their_p
     url = f"sqlite:///{tmp_path}/index.db"
     command = [sys.executable, "-m", "koog_cli", "index", office.company(tmp_path / "co")]
     output = subprocess.check_output([*command, "--store", url], text=True)
-    assert "Read in part co/Pump manual.PDF: no text on page 3" in output
+    assert "Check co/Pump manual.PDF: no text on page 3" in output
     assert "8 indexed, 0 unchanged, 0 removed, 0 skipped" in output
     async with EmbeddingStorage("local:all-minilm-l6-v2", store=url) as storage:
         for question, place in [

@@ -37,7 +37,8 @@ async def stored(storage, **where):
 def test_every_file_is_indexed_and_a_page_without_text_is_reported(company):
     _, _, report = company
     assert (len(report.indexed), report.skipped) == (8, {})
-    assert list(report.warnings) == ["co/Pump manual.PDF"]
+    assert list(report.warnings) == ["co/Pump manual.PDF", "co/intranet.html"]
+    assert "read as cp1252" in report.warnings["co/intranet.html"]
     assert report.warnings["co/Pump manual.PDF"].startswith("no text on page 3;")
 
 
@@ -185,11 +186,11 @@ async def test_text_in_the_usual_encodings(storage, tmp_path, encoding):
     assert [each.text for each in await stored(storage)] == ["“Größe” 5 €\nnext"]
 
 
-async def test_another_code_page_is_not_guessed_but_is_remembered(storage, tmp_path):
+async def test_another_code_page_is_warned_of_and_then_remembered(storage, tmp_path):
     (tmp_path / "a.txt").write_bytes("Привет, мир".encode("cp1251"))
-    [reason] = (await index_folder(storage, tmp_path)).skipped.values()
-    assert "--encoding" in reason
-    await index_folder(storage, tmp_path, encoding="cp1251")
+    [warning] = (await index_folder(storage, tmp_path)).warnings.values()
+    assert "cp1252" in warning and "--encoding" in warning
+    assert not (await index_folder(storage, tmp_path, encoding="cp1251")).warnings
     assert [each.text for each in await stored(storage)] == ["Привет, мир"]
     (tmp_path / "b.txt").write_bytes("Да".encode("cp1251"))
     await index_folder(storage, tmp_path)

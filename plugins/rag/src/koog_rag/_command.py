@@ -91,7 +91,7 @@ def _print_problems(report: IndexReport) -> None:
         if count > _LISTED:
             print(_printable(f"Skipped {count - _LISTED:,} more: {reason}"))
     for source, warning in report.warnings.items():
-        print(_printable(f"Read in part {source}: {warning}"))
+        print(_printable(f"Check {source}: {warning}"))
 
 
 class _Meter:

@@ -93,13 +93,13 @@ def scan(
     return listing
 
 
-def read(path: Path, most_bytes: int) -> bytes:
+def read(path: Path, max_bytes: int) -> bytes:
     """Return a file's bytes, or raise `NotText` or `OSError`."""
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
         raise NotText("not a regular file")
-    if status.st_size > most_bytes:
-        raise NotText(f"larger than {most_bytes // 2**20} MB; split it")
+    if status.st_size > max_bytes:
+        raise NotText(f"larger than {max_bytes // 2**20} MB; split it")
     return path.read_bytes()
 
 

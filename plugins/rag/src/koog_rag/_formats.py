@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-import codecs
 import csv
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
+
+import charset_normalizer
 
 from koog_rag._chunks import Chunk, split
 from koog_rag._convert import Converter
@@ -24,15 +26,6 @@ _CODE = """.c .cc .cpp .cs .dart .ex .go .h .hpp .java .js .jsx .kt .lua .php .p
 _KINDS = (*MARKDOWN, ".txt", ".text", ".rst", *CSV, *HTML, *BINARY, *_CODE.split())
 PATTERNS = (*[f"*{suffix}" for suffix in _KINDS], "!*.min.js")
 
-# The longer marks first, since one of UTF-16 begins one of UTF-32.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
-_ANOTHER_SCRIPT = re.compile(rb"[\x80-\x9f\xa1-\xff]{5}")  # no Western word has as many in a row
 _ESCAPED = re.compile(r"\\([#<>.\\])")  # xberg escapes these in a PDF, whatever it is told
 _SCANNED = "if it is scanned, run OCR on it first"
 
@@ -48,25 +41,25 @@ class Content(NamedTuple):
     warning: str = ""
 
 
-def decode(data: bytes, encoding: str | None) -> str:
-    """Return text with line feeds alone. `encoding` is for what is neither marked nor UTF-8."""
-    marked = [name for mark, name in _MARKS.items() if data.startswith(mark)]
-    if marked:
-        candidates = marked[:1]
-    elif encoding:
-        candidates = ["utf-8", encoding]
-    elif _ANOTHER_SCRIPT.search(data):
-        candidates = ["utf-8"]
-    else:
-        candidates = ["utf-8", "cp1252"]
-    for candidate in candidates:
-        try:
-            text = data.decode(candidate)
-        except UnicodeError:
-            continue
-        if "\0" not in text:
-            return text.replace("\r\n", "\n").replace("\r", "\n")
-    raise NotText("binary, or in an unknown encoding; save it as UTF-8, or give --encoding")
+def decode(data: bytes, encoding: str | None) -> tuple[str, str]:
+    """Return text with line feeds alone, and any warning. `encoding` is for what is not Unicode."""
+    # A sample of one character and no threshold turn off the library's guesses at what looks
+    # natural, which misread short texts.
+    match = charset_normalizer.from_bytes(
+        data,
+        cp_isolation=["utf_8", "utf_16", "utf_32", encoding or "cp1252"],
+        preemptive_behaviour=False,
+        steps=1,
+        chunk_size=1,
+        threshold=math.inf,
+    ).best()
+    if match is None or "\0" in str(match):  # most bytes fit a legacy encoding
+        raise NotText("binary, or in an unknown encoding; save it as UTF-8, or give --encoding")
+
+    text = str(match).replace("\r\n", "\n").replace("\r", "\n")
+    if encoding is None and not match.encoding.startswith("utf_"):
+        return text, "not Unicode, and read as cp1252; if that is wrong, give --encoding"
+    return text, ""
 
 
 def read_passages(suffix: str, content: str | bytes, size: int, converter: Converter) -> Content:

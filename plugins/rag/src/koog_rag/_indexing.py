@@ -47,7 +47,7 @@ class IndexReport:
     passages: int
     """How many were embedded."""
     warnings: Mapping[str, str] = attrs.field(factory=dict)
-    """The files that were indexed only in part, each with what is missing."""
+    """The files that were indexed in part, or perhaps misread, each with the reason."""
 
 
 async def index_folder(
@@ -78,7 +78,7 @@ async def index_folder(
         metadata: Added to every passage, to filter by.
         chunk_size: The most characters in a passage.
         encoding: Of the text files that are not UTF-8 and have no byte order mark. By default, the
-            one that was given before. Without one, Western text is read as cp1252.
+            one that was given before. Without one they are read as cp1252, with a warning.
         rebuild: First empty the whole index or collection, as a change of model needs.
         progress: Called before each file.
     """
@@ -220,11 +220,12 @@ class _Reader:
         """Return a file's passages, or `None` if the index has them."""
         suffix = Path(path).suffix.lower()
         content: str | bytes
+        doubt = ""
         if suffix in _formats.BINARY:
             content = _folder.read(self.root / path, _folder.MAX_DOCUMENT_BYTES)
         else:
             data = _folder.read(self.root / path, _folder.MAX_TEXT_BYTES)
-            content = _formats.decode(data, self.encoding)
+            content, doubt = _formats.decode(data, self.encoding)
         if not content.strip():
             raise _folder.NotText("empty")
         digest = self._digest(suffix, content)
@@ -245,7 +246,7 @@ class _Reader:
             ]
         except ValidationError as error:
             raise _folder.NotText("its path is too long, or not UTF-8; rename it") from error
-        return _Change(documents, warning)
+        return _Change(documents, warning or doubt)
 
     def _digest(self, suffix: str, content: str | bytes) -> str:
         """Sum up all that decides the passages. To change this is to embed stored files again."""
