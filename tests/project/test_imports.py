@@ -17,7 +17,8 @@ BUILT_ON = {
     "vertex": "koog-anthropic koog-google",
     "evals": "koog-cost",
     **dict.fromkeys(["acp", "server"], "koog-supervisor"),
-    **dict.fromkeys(["a2a", "agui", "vercel"], "koog-server"),
+    **dict.fromkeys(["agui", "vercel"], "koog-server"),
+    "a2a": "koog-server koog-supervisor",
     "inspector": "koog-cost koog-server koog-supervisor",
 }
 

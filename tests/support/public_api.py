@@ -12,11 +12,18 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 SNAPSHOT = ROOT / "tests/project/public_api.txt"
+# Koog makes these, and users only get them. docs/reference.md names them too.
+MADE_BY_KOOG = {
+    *("Agenda", "Due", "HeldSession", "StoredRequest"),
+    *("Case", "ChatHistory", "Comparison", "Report", "Result", "SupervisedRun"),
+}
 
 
 def parameters(function, skip=0):
     words = []
     for each in list(inspect.signature(function).parameters.values())[skip:]:
+        if each.name.startswith("_") and each.kind is each.KEYWORD_ONLY:
+            continue
         if each.kind is each.KEYWORD_ONLY and not {"*", "*args"} & {*words}:
             words.append("*")
         spread = {each.VAR_POSITIONAL: "*args", each.VAR_KEYWORD: "**"}.get(each.kind)
@@ -57,7 +64,8 @@ def python_names():
             if id(thing) in described or not is_ours(thing):
                 yield path
             elif inspect.isclass(thing):
-                yield path + (parameters(thing.__init__) if is_ours(thing.__init__) else "")
+                is_made_by_users = is_ours(thing.__init__) and name not in MADE_BY_KOOG
+                yield path + (parameters(thing.__init__) if is_made_by_users else "")
                 yield from (f"{path}.{member}" for member in members(thing))
             else:
                 yield path + (parameters(thing) if inspect.isfunction(thing) else "")

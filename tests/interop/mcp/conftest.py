@@ -1,13 +1,11 @@
-import hashlib
-import os
 import subprocess
 import sys
-import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
+from support.npm import installed
 from support.programs import need
 
 PACKAGES = [
@@ -21,17 +19,7 @@ HERE = Path(__file__).parent
 @pytest.fixture(scope="session")
 def npm():
     """Return a function that gives the command for one of the packages. They listen on loopback."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "koog-tests"
-    folder = cache / f"npm-{hashlib.sha256(str(PACKAGES).encode()).hexdigest()[:12]}"
-    if not folder.exists():
-        cache.mkdir(parents=True, exist_ok=True)
-        fresh = tempfile.mkdtemp(dir=cache)
-        flags = ["--no-package-lock", "--ignore-scripts", "--no-audit", "--no-fund"]
-        subprocess.run([need("npm"), "install", "--prefix", fresh, *flags, *PACKAGES], check=True)
-        try:
-            os.rename(fresh, folder)
-        except OSError:
-            assert folder.exists()  # another test process got there first
+    folder = installed(PACKAGES)
 
     def command(package, *arguments):
         script = folder / "node_modules/@modelcontextprotocol" / package / "dist/index.js"

@@ -85,7 +85,7 @@ def test_erase_and_prune_say_what_they_removed(koog, sessions, data):
 def test_chat_keeps_its_requests_unless_it_is_told_not_to(koog, sessions, data):
     koog(f"chat {KEPT} -s a --system Brief.", input="one\ntwo\n")
     assert "system: Brief.\nuser: one\n" in sessions("requests a").stdout
-    [last] = data("requests a --last 1")["requests"]
+    [last] = data("requests a --limit 1")["requests"]
     assert (len(last["messages"]), last["tools"][0]["name"]) == (4, "refund")
     koog(f"chat {KEPT} -s b --no-keep-requests", input="one\n")
     assert "keep_requests" in sessions("requests b").stderr

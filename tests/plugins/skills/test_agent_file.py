@@ -4,7 +4,7 @@ from koog_testing import MockClient
 FILE = """
 model = "mock:m"
 tools = [{ use = "skills", folder = ".agents/skills" }, "files"]
-interceptors = ["agents_md", { use = "tool_search", results = 1, max_tools = 1 }]
+interceptors = ["agents_md", { use = "tool_search", limit = 1, max_tools = 1 }]
 """
 
 

@@ -146,7 +146,7 @@ async def test_a_crash_at_any_write_loses_nothing_that_was_found():
             assert {"pay", "github_create_task"} <= {each.name for each in request.tools}
             return call("pay") if results[0].tool == "search_tools" else "Paid."
 
-        return agent_with(MockClient(model), tools=[*TOOLS[:10], pay], results=1, max_tools=5)
+        return agent_with(MockClient(model), tools=[*TOOLS[:10], pay], limit=1, max_tools=5)
 
     assert await crash_at_every_write(build, "Pay.") > 4
 
@@ -161,7 +161,7 @@ async def test_a_call_to_a_tool_that_was_not_found_loads_it_and_does_not_run():
 async def test_the_tools_unused_for_longest_make_room():
     a, b, c = (each.name for each in TOOLS[:3])
     client = MockClient([search(a), search(b), call(a, id="1"), search(c), "Ok."])
-    await agent_with(client, results=1, max_tools=2).run("Go.")
+    await agent_with(client, limit=1, max_tools=2).run("Go.")
     assert offered(client) == {a, c}
 
 

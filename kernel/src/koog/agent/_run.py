@@ -14,7 +14,7 @@ from koog.agent._turn import Turn
 from koog.errors import AgentError, ConfigError, RunCancelled
 from koog.graph._drafts import NO_DRAFT, Drafts
 from koog.graph._find_json import find_json
-from koog.journal import Path
+from koog.journal import EntryPath
 from koog.llm import TextDelta
 from koog.prompt import Message
 from koog.run import (
@@ -117,7 +117,7 @@ class Run(Generic[T_co]):
                 streamed_paths.add(where.path)
                 yield event.chunk.token
             elif type(event) is ModelResponseReceived and where.path not in streamed_paths:
-                if not Path(where.path).is_by_interceptor:
+                if not EntryPath(where.path).is_by_interceptor:
                     unstreamed = event.message
         if (not streamed_paths or self.result.message == unstreamed) and self.result.text:
             yield self.result.text

@@ -11,7 +11,7 @@ from koog.graph._compiled import FINISH_NODE, START_NODE, Graph
 from koog.graph._storage import AgentStorage
 from koog.journal import _path as paths
 from koog.journal._changes import NO_VALUE, NodeReached
-from koog.journal._path import ROOT, Path
+from koog.journal._path import ROOT, EntryPath
 from koog.journal._replay import mismatch
 from koog.journal._values import Unstorable, dump_value
 from koog.run import NodeCompleted, NodeStarted
@@ -45,7 +45,7 @@ async def walk(
     visits = dict(origin.visits)
     max_steps = graph.max_steps or 1000 + 10 * run.max_iterations
 
-    def go_on_from(source: str, value: Any) -> tuple[str, Path, Any]:
+    def go_on_from(source: str, value: Any) -> tuple[str, EntryPath, Any]:
         target, value = graph.follow(source, value)
         visits[target] = visits.get(target, 0) + 1
         path = paths.of_node(scope.path, target, visits[target])
@@ -94,7 +94,7 @@ async def walk(
     return value
 
 
-def _mark_boundary(scope: Scope, storage: AgentStorage, path: Path, value: Any) -> None:
+def _mark_boundary(scope: Scope, storage: AgentStorage, path: EntryPath, value: Any) -> None:
     run = scope.run
     if scope.path != ROOT:  # a resume enters the node around it again as a whole
         if not run.replay.pass_boundary(path):

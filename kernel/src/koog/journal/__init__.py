@@ -9,7 +9,7 @@ from koog.journal._held import HeldSession
 from koog.journal._inbox import InboxItem
 from koog.journal._index import InboxRow, IndexHit, IndexRow, IndexUpdate, SessionIndex
 from koog.journal._memory import MemoryStore
-from koog.journal._path import Path
+from koog.journal._path import EntryPath
 from koog.journal._requests import StoredRequest
 from koog.journal._session import Charge, Session
 from koog.journal._sessions import Sessions
@@ -32,6 +32,7 @@ __all__ = [
     "Deny",
     "Due",
     "Entry",
+    "EntryPath",
     "HeldSession",
     "InboxItem",
     "InboxRow",
@@ -39,7 +40,6 @@ __all__ = [
     "IndexRow",
     "IndexUpdate",
     "MemoryStore",
-    "Path",
     "PendingCall",
     "Session",
     "SessionIndex",

@@ -19,7 +19,7 @@ from koog.journal._fold import fold, off_loop_if_long
 from koog.journal._inbox import Inbox, InboxItem
 from koog.journal._index import IndexUpdate
 from koog.journal._log import Log, index_of
-from koog.journal._path import ROOT, Path
+from koog.journal._path import ROOT, EntryPath
 from koog.journal._recent import RecentLogs
 from koog.journal._session import Charge
 from koog.journal._spending import charge_of
@@ -74,7 +74,7 @@ class Journal:
             await sorting.expect_end_of_pause(self.inbox)
 
     def record(
-        self, change: Change, run: str = "", path: Path = ROOT, thread: str = ""
+        self, change: Change, run: str = "", path: EntryPath = ROOT, thread: str = ""
     ) -> TypedEntry:
         """Apply a change now. It is stored with the writer's next flush."""
         with self.writer.lock:
@@ -161,7 +161,7 @@ class Journal:
         if self._recent and self._recorded:
             self._recent.put(self.past.continued(self.state, self._recorded, self._new_snapshot))
 
-    def _next_entry(self, change: Change, run: str, path: Path, thread: str) -> TypedEntry:
+    def _next_entry(self, change: Change, run: str, path: EntryPath, thread: str) -> TypedEntry:
         now = round(time.time() * 1e6) / 1e6  # three times as fast as rounding to six digits
         return TypedEntry(self.state.seq + 1, run, path, thread, now, change)
 

@@ -23,18 +23,18 @@ _ESCAPED_SLASH = "%2F"
 _NODE = re.compile(r"(.*)#(\d+)", re.DOTALL)
 
 
-class Path(str):
+class EntryPath(str):
     """Where something is in a run. It is the same each time the run gets there.
 
-    It is text, as it is stored, so `Path(entry.path)` reads one.
+    It is text, as it is stored, so `EntryPath(entry.path)` reads one.
     """
 
     __slots__ = ()
 
     @property
-    def parent(self) -> Path:
+    def parent(self) -> EntryPath:
         """The place that this one is directly inside."""
-        return Path(self.rpartition("/")[0])
+        return EntryPath(self.rpartition("/")[0])
 
     @property
     def node(self) -> str | None:
@@ -64,31 +64,31 @@ class Path(str):
         return _NODE.fullmatch(step) if holds_nodes else None
 
 
-ROOT = Path("")
+ROOT = EntryPath("")
 
 
-def of_node(parent: str, name: str, visit: int) -> Path:
-    return Path(f"{parent}/{name}#{visit}")
+def of_node(parent: str, name: str, visit: int) -> EntryPath:
+    return EntryPath(f"{parent}/{name}#{visit}")
 
 
-def of_effect(parent: str, ordinal: int) -> Path:
-    return Path(f"{parent}/{ordinal}")
+def of_effect(parent: str, ordinal: int) -> EntryPath:
+    return EntryPath(f"{parent}/{ordinal}")
 
 
-def of_call(parent: str, id: str) -> Path:
-    return Path(f"{parent}/{_CALL}{id.replace('/', _ESCAPED_SLASH)}")
+def of_call(parent: str, id: str) -> EntryPath:
+    return EntryPath(f"{parent}/{_CALL}{id.replace('/', _ESCAPED_SLASH)}")
 
 
-def of_branch(parent: str, index: int) -> Path:
-    return Path(f"{parent}/{_BRANCH}{index}")
+def of_branch(parent: str, index: int) -> EntryPath:
+    return EntryPath(f"{parent}/{_BRANCH}{index}")
 
 
-def of_interceptor(parent: str, name: str) -> Path:
-    return Path(f"{parent}/{_INTERCEPTOR}{name}")
+def of_interceptor(parent: str, name: str) -> EntryPath:
+    return EntryPath(f"{parent}/{_INTERCEPTOR}{name}")
 
 
-def of_output(parent: str) -> Path:
-    return Path(f"{parent}/output")
+def of_output(parent: str) -> EntryPath:
+    return EntryPath(f"{parent}/output")
 
 
 def is_usable_name(name: str) -> bool:
@@ -101,7 +101,7 @@ def is_usable_call_id(id: str) -> bool:
     return bool(id.strip()) and _ESCAPED_SLASH not in id and not _NODE.fullmatch(id)
 
 
-def node_visit(path: Path) -> tuple[str, int]:
+def node_visit(path: EntryPath) -> tuple[str, int]:
     """Return the node at `path`, and which visit to it this is."""
     visit = path._as_visit()
     if visit is None:
@@ -109,13 +109,13 @@ def node_visit(path: Path) -> tuple[str, int]:
     return visit[1], int(visit[2])
 
 
-def interceptor_name(path: Path) -> str | None:
+def interceptor_name(path: EntryPath) -> str | None:
     """Return the interceptor's name, if `path` is an interceptor's own place."""
     step = path.rpartition("/")[2]
     return step.removeprefix(_INTERCEPTOR) if step.startswith(_INTERCEPTOR) else None
 
 
-def is_iteration(path: Path) -> bool:
+def is_iteration(path: EntryPath) -> bool:
     """Whether a model call here counts against `max_iterations`. An interceptor's own does not.
 
     That of a sub-agent does, even inside a tool that an interceptor has called.
@@ -124,17 +124,17 @@ def is_iteration(path: Path) -> bool:
     return not interceptor or f"/{_CALL}" in inside
 
 
-def is_in_output(path: Path) -> bool:
+def is_in_output(path: EntryPath) -> bool:
     """Whether this is part of fixing the run's typed answer."""
     return path.startswith("/output/")
 
 
-def is_around_run(path: Path) -> bool:
+def is_around_run(path: EntryPath) -> bool:
     """Whether this is within an interceptor that wraps the whole run."""
     return path.startswith(f"/{_INTERCEPTOR}")
 
 
-def lineage(path: Path) -> Iterator[Path]:
+def lineage(path: EntryPath) -> Iterator[EntryPath]:
     """Yield `path` and each place that it is inside, ending with the root."""
     while path:
         yield path
@@ -142,20 +142,20 @@ def lineage(path: Path) -> Iterator[Path]:
     yield ROOT
 
 
-def moved(path: Path, old: Path, new: Path) -> Path:
+def moved(path: EntryPath, old: EntryPath, new: EntryPath) -> EntryPath:
     """Return where `path`, which is within `old`, would be within `new`."""
-    return Path(new + path.removeprefix(old))
+    return EntryPath(new + path.removeprefix(old))
 
 
-def are_concurrent(one: Path, other: Path) -> bool:
+def are_concurrent(one: EntryPath, other: EntryPath) -> bool:
     """Whether two places part ways at sibling calls or branches, which run in no fixed order."""
     shared = ROOT
     for mine, theirs in zip(one.split("/")[1:], other.split("/")[1:], strict=False):
         if mine != theirs:
             return _is_sibling(shared, mine) and _is_sibling(shared, theirs)
-        shared = Path(f"{shared}/{mine}")
+        shared = EntryPath(f"{shared}/{mine}")
     return False
 
 
-def _is_sibling(parent: Path, step: str) -> bool:
-    return step.startswith((_CALL, _BRANCH)) and Path(f"{parent}/{step}").node is None
+def _is_sibling(parent: EntryPath, step: str) -> bool:
+    return step.startswith((_CALL, _BRANCH)) and EntryPath(f"{parent}/{step}").node is None

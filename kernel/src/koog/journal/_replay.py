@@ -21,7 +21,7 @@ from koog.journal import _changes as changes
 from koog.journal import _path as paths
 from koog.journal._codec import Change
 from koog.journal._edits import apply_edit, is_edit, is_provisional
-from koog.journal._path import ROOT, Path
+from koog.journal._path import ROOT, EntryPath
 from koog.journal._run_record import RunRecord
 from koog.journal._state import State
 from koog.journal._transcript import Transcript
@@ -37,7 +37,7 @@ class _Backlog:
 
     def __init__(self) -> None:
         self._waiting: deque[TypedEntry] = deque()
-        self._last_within: dict[Path, int] = {}
+        self._last_within: dict[EntryPath, int] = {}
 
     def __bool__(self) -> bool:
         return bool(self._waiting)
@@ -47,7 +47,7 @@ class _Backlog:
         for place in paths.lineage(entry.path):
             self._last_within[place] = entry.seq
 
-    def take_through(self, path: Path) -> Iterator[TypedEntry]:
+    def take_through(self, path: EntryPath) -> Iterator[TypedEntry]:
         """Take the changes up to the last one that was made within `path`."""
         last = self._last_within.get(path, 0)
         while self._waiting and self._waiting[0].seq <= last:
@@ -65,19 +65,19 @@ class Replay:
     def __init__(self) -> None:
         self.metadata: dict[str, Any] = {}
         self.usage = Usage()
-        self.failures: dict[Path, changes.EffectFailed] = {}
+        self.failures: dict[EntryPath, changes.EffectFailed] = {}
         self._input: Message | None = None
-        self._effects: dict[Path, Change] = {}
-        self._boundaries: defaultdict[Path, deque[Path]] = defaultdict(deque)
+        self._effects: dict[EntryPath, Change] = {}
+        self._boundaries: defaultdict[EntryPath, deque[EntryPath]] = defaultdict(deque)
         """By the place where the graph is walked."""
         self._edits: defaultdict[str, _Backlog] = defaultdict(_Backlog)
         """By thread."""
         self._accounts = _Backlog()
         """What changes `metadata` and `usage`."""
-        self._metadata_set: defaultdict[Path, deque[changes.MetadataSet]] = defaultdict(deque)
-        self._interceptors: defaultdict[Path, set[Path]] = defaultdict(set)
+        self._metadata_set: defaultdict[EntryPath, deque[changes.MetadataSet]] = defaultdict(deque)
+        self._interceptors: defaultdict[EntryPath, set[EntryPath]] = defaultdict(set)
         """Those that did some work, by the place that they wrapped."""
-        self._strangers: dict[Path, set[Path]] = {}
+        self._strangers: dict[EntryPath, set[EntryPath]] = {}
         """For an interceptor that did none, those beside it that the agent no longer has."""
 
     @classmethod
@@ -105,10 +105,10 @@ class Replay:
         """Whether `metadata` and `usage` still differ from the session's latest."""
         return bool(self._accounts)
 
-    def has_effect(self, path: Path) -> bool:
+    def has_effect(self, path: EntryPath) -> bool:
         return path in self._effects
 
-    def find(self, path: Path, kind: type[C], label: str) -> C | None:
+    def find(self, path: EntryPath, kind: type[C], label: str) -> C | None:
         """Return the finished effect at `path`. It must be the one that `label` describes."""
         found = self._effects.get(path)
         if found is None:
@@ -119,7 +119,7 @@ class Replay:
             raise mismatch(path, label_of(found), label)
         return found
 
-    def pass_boundary(self, path: Path) -> bool:
+    def pass_boundary(self, path: EntryPath) -> bool:
         """Say whether this boundary is recorded. The walk must meet them in the recorded order."""
         recorded = self._boundaries.get(path.parent) if self._boundaries else None
         if not recorded:
@@ -129,7 +129,7 @@ class Replay:
             raise mismatch(path.parent or "/", f"node {expected}", f"node {path}")
         return True
 
-    def pass_metadata(self, path: Path, values: Mapping[str, Any]) -> bool:
+    def pass_metadata(self, path: EntryPath, values: Mapping[str, Any]) -> bool:
         """Say whether these values were set here before. Again, they could undo a later change."""
         recorded = self._metadata_set.get(path)
         if not recorded or differing(recorded[0].set, values):
@@ -137,7 +137,7 @@ class Replay:
         recorded.popleft()
         return True
 
-    def catch_up(self, path: Path, transcript: Transcript) -> None:
+    def catch_up(self, path: EntryPath, transcript: Transcript) -> None:
         """Make the recorded changes again, up to the last one within `path`."""
         if edits := self._edits.get(transcript.thread):
             for entry in edits.take_through(path):
@@ -150,7 +150,7 @@ class Replay:
             for entry in edits.take_rewinds():
                 apply_edit(transcript, entry, self._input)
 
-    def catch_up_accounts(self, path: Path = ROOT) -> None:
+    def catch_up_accounts(self, path: EntryPath = ROOT) -> None:
         """Do the same for the metadata and the usage alone."""
         if not self._accounts:
             return
@@ -161,7 +161,7 @@ class Replay:
             elif isinstance(change, changes.ModelReplied | changes.ReplyDiscarded):
                 self.usage += change.message.usage or Usage()
 
-    def meet_interceptors(self, wrapped: Path, names: Collection[str]) -> None:
+    def meet_interceptors(self, wrapped: EntryPath, names: Collection[str]) -> None:
         """Learn which interceptors are around a place now, so that a renamed one is noticed."""
         before = self._interceptors.get(wrapped)
         if not before:
@@ -170,7 +170,7 @@ class Replay:
         if gone := before - now:
             self._strangers.update(dict.fromkeys(now - before, gone))
 
-    def _check_not_done_by_a_stranger(self, path: Path) -> None:
+    def _check_not_done_by_a_stranger(self, path: EntryPath) -> None:
         for place in paths.lineage(path):
             for stranger in self._strangers.get(place, ()):
                 if done := self._effects.get(paths.moved(path, place, stranger)):

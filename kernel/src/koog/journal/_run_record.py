@@ -8,7 +8,7 @@ import attrs
 
 from koog.journal._changes import EffectFailed, WaitBegun
 from koog.journal._decisions import Outcome, Ruling
-from koog.journal._path import Path
+from koog.journal._path import EntryPath
 from koog.journal._status import SessionStatus
 from koog.prompt import Message, ToolResult, Usage
 from koog.prompt._pending import PendingCall
@@ -50,11 +50,11 @@ class RunRecord:
     """The calls that paused and have no result yet, whether they are decided or not."""
     decisions: dict[str, Ruling] = attrs.Factory(dict)
     call_ids: set[str] = attrs.Factory(set)
-    call_places: dict[str, Path] = attrs.Factory(dict)
+    call_places: dict[str, EntryPath] = attrs.Factory(dict)
 
-    waits: dict[Path, WaitBegun] = attrs.Factory(dict)
+    waits: dict[EntryPath, WaitBegun] = attrs.Factory(dict)
     """Those that it has come to since it was last resumed, and that have not ended."""
-    deadlines: dict[Path, float | None] = attrs.Factory(dict)
+    deadlines: dict[EntryPath, float | None] = attrs.Factory(dict)
     """That of each wait which has begun, and which no resume may move."""
     has_new_decision: bool = False
     """Whether a decision was stored while it was paused."""
@@ -65,9 +65,9 @@ class RunRecord:
     """How often it was resumed after a crash since it last finished any work."""
     is_outcome_sent: bool = False
 
-    failures: dict[Path, EffectFailed] = attrs.Factory(dict)
+    failures: dict[EntryPath, EffectFailed] = attrs.Factory(dict)
     """The effects that raised, where the run went on."""
-    latest_failures: list[Path] = attrs.Factory(list)
+    latest_failures: list[EntryPath] = attrs.Factory(list)
     """Those that no new work has followed."""
 
     storage: dict[str, Any] = attrs.Factory(dict)

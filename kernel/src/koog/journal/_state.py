@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from koog.journal import _changes as changes
 from koog.journal._codec import Change
 from koog.journal._edits import apply_edit, is_edit, is_provisional, messages_brought
-from koog.journal._path import ROOT, Path, is_around_run, is_iteration, node_visit
+from koog.journal._path import ROOT, EntryPath, is_around_run, is_iteration, node_visit
 from koog.journal._run_record import RunRecord, as_message
 from koog.journal._session import TITLE_KEY, Charge, Session
 from koog.journal._spending import Spending, is_fork_point, parent_in
@@ -251,7 +251,7 @@ class State:
         run.error = change.error
         run.is_handed_over = change.handed_over
         for path in change.retry:
-            run.failures.pop(Path(path), None)
+            run.failures.pop(EntryPath(path), None)
         if change.status is SessionStatus.COMPLETED:
             answer = load_value(change.answer, self.transcript.messages, None)
             run.answer = expect(answer, Message)

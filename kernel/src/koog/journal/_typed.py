@@ -9,7 +9,7 @@ from koog.errors import ConfigError, FormatError, KoogError
 from koog.journal._changes import PluginChange, type_of
 from koog.journal._codec import KINDS, Change
 from koog.journal._entry import Entry, check_version
-from koog.journal._path import Path
+from koog.journal._path import EntryPath
 from koog.prompt._part_json import DAMAGE, field
 from koog.tools import to_json
 
@@ -19,7 +19,7 @@ class TypedEntry(NamedTuple):
 
     seq: int
     run: str
-    path: Path
+    path: EntryPath
     thread: str
     """Empty in the session's own conversation; else the path of the branch or sub-agent."""
     time: float
@@ -35,7 +35,7 @@ def encode(entry: TypedEntry) -> Entry:
 
 def decode(session: str, entry: Entry) -> TypedEntry:
     check_version(entry.version)
-    path = Path(entry.path)
+    path = EntryPath(entry.path)
     if _is_plugins(entry.type):
         change = PluginChange(entry.type, entry.data)
         return TypedEntry(entry.seq, entry.run, path, "", entry.time, change)

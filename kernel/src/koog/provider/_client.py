@@ -212,7 +212,7 @@ def _batches(texts: Sequence[str], route: EmbeddingRoute) -> Iterator[list[str]]
     size = 0
     for text in texts:
         length = len(text.encode(errors="replace"))
-        if batch and (len(batch) == route.most_texts or size + length > route.most_bytes):
+        if batch and (len(batch) == route.max_texts or size + length > route.max_bytes):
             yield batch
             batch = []
             size = 0

@@ -78,5 +78,5 @@ class EmbeddingRoute(NamedTuple):
     """Turns a batch of texts into a request's JSON."""
     decode: Callable[[Any], Sequence[Any]]
     """Finds the vectors in a reply's JSON, in the order of the texts."""
-    most_texts: int
-    most_bytes: float = float("inf")
+    max_texts: int
+    max_bytes: float = float("inf")

@@ -9,15 +9,15 @@ from typing import Any
 from koog.errors import JournalMismatch
 from koog.journal import PendingCall
 from koog.journal._changes import ToolPaused
-from koog.journal._path import Path
+from koog.journal._path import EntryPath
 from koog.run._scope import Scope
 
 
-def record_pause(scope: Scope, path: Path, call: PendingCall) -> None:
+def record_pause(scope: Scope, path: EntryPath, call: PendingCall) -> None:
     scope.record(path, ToolPaused.of(call))
 
 
-def require_carried_out(scope: Scope, path: Path, cause: str) -> None:
+def require_carried_out(scope: Scope, path: EntryPath, cause: str) -> None:
     """Refuse to leave `path` behind while an approved call inside it has not been taken up."""
     run = scope.run
     missed = []

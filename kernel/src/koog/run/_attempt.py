@@ -4,14 +4,14 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from koog.journal._path import Path
+from koog.journal._path import EntryPath
 from koog.run._failures import PASS_THROUGH
 from koog.run._scope import Scope
 
 T = TypeVar("T")
 
 
-async def attempt(scope: Scope, path: Path, effect: Callable[[], Awaitable[T]]) -> T:
+async def attempt(scope: Scope, path: EntryPath, effect: Callable[[], Awaitable[T]]) -> T:
     """Make the effect at `path`, or raise what it raised before the run was resumed."""
     run = scope.run
     if failure := run.replay.failures.get(path):

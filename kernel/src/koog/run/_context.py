@@ -15,7 +15,7 @@ from koog.errors import ConfigError
 from koog.journal import Charge, ContextState
 from koog.journal._changes import MessageAdded, MessagesReplaced, MetadataSet, PluginChange
 from koog.journal._ids import owner_of
-from koog.journal._path import ROOT, Path
+from koog.journal._path import ROOT, EntryPath
 from koog.journal._run_record import as_message
 from koog.journal._transcript import as_messages
 from koog.journal._typed import plugin_change
@@ -71,7 +71,7 @@ class RunContext(ToolContext[DepsT_co]):
         return self._scope.run.id
 
     @property
-    def path(self) -> Path:
+    def path(self) -> EntryPath:
         """Where this is in the run."""
         return self._scope.innermost().path
 

@@ -14,7 +14,7 @@ from koog.errors import JournalMismatch, ModelError, RunInterrupted, StoreError,
 from koog.journal import _changes as changes
 from koog.journal._codec import Change
 from koog.journal._errors import Raised
-from koog.journal._path import Path, are_concurrent
+from koog.journal._path import EntryPath, are_concurrent
 from koog.journal._run_record import RunRecord
 
 
@@ -38,13 +38,15 @@ class Failures:
     """The errors that effects have raised in this process, by path."""
 
     def __init__(self) -> None:
-        self.held_back: dict[Path, BaseException] = {}
-        self.recorded: dict[Path, BaseException] = {}
+        self.held_back: dict[EntryPath, BaseException] = {}
+        self.recorded: dict[EntryPath, BaseException] = {}
         self._turn = asyncio.current_task()
 
-    def left_behind_by(self, path: Path, change: Change) -> dict[Path, changes.EffectFailed]:
+    def left_behind_by(
+        self, path: EntryPath, change: Change
+    ) -> dict[EntryPath, changes.EffectFailed]:
         """Return the failures that must be recorded before this change is."""
-        due: dict[Path, changes.EffectFailed] = {}
+        due: dict[EntryPath, changes.EffectFailed] = {}
         if not isinstance(change, _PROGRESS):
             return due
         is_turn_cancelled = self._turn is not None and self._turn.cancelling() > 0
@@ -61,7 +63,7 @@ class Failures:
                 due[failed] = changes.EffectFailed(raised, was_cancelled)
         return due
 
-    def to_retry_after(self, error: BaseException, run: RunRecord) -> tuple[Path, ...]:
+    def to_retry_after(self, error: BaseException, run: RunRecord) -> tuple[EntryPath, ...]:
         """Return the recorded failures that made the run fail with `error` after all."""
 
         def is_cause(failure: BaseException) -> bool:

@@ -12,7 +12,7 @@ from koog._frozen import frozen
 from koog._support import require
 from koog.errors import ConfigError
 from koog.journal import _path as paths
-from koog.journal._path import Path
+from koog.journal._path import EntryPath
 from koog.llm import LLMClient, LLModel
 from koog.prompt import Message, Prompt, ToolCall, ToolResult
 from koog.run._context import RunContext
@@ -122,7 +122,7 @@ def name_interceptors(interceptors: Iterable[Interceptor]) -> tuple[NamedInterce
 
 def chain(
     scope: Scope,
-    path: Path,
+    path: EntryPath,
     method: str,
     core: Proceed[Q, R],
     only: Sequence[NamedInterceptor] | None = None,

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from koog.journal._changes import ValueKept
 from koog.journal._marks import of_kept
-from koog.journal._path import Path
+from koog.journal._path import EntryPath
 from koog.journal._requests import RequestEncoder
 from koog.run._interceptors import ModelRequest
 from koog.run._scope import Scope
 
 
 async def record_request(
-    scope: Scope, path: Path, request: ModelRequest, encoder: RequestEncoder
+    scope: Scope, path: EntryPath, request: ModelRequest, encoder: RequestEncoder
 ) -> None:
     thread = scope.transcript.thread
     while True:
@@ -28,7 +28,7 @@ async def record_request(
         encoder.previous[thread] = request.prompt.messages
 
 
-async def _keep_values(scope: Scope, path: Path, encoder: RequestEncoder) -> None:
+async def _keep_values(scope: Scope, path: EntryPath, encoder: RequestEncoder) -> None:
     needed = encoder.needed
     encoder.needed = {}
     for entry in await scope.run.journal.past.find([of_kept(digest) for digest in needed]):

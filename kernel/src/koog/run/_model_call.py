@@ -11,7 +11,7 @@ from koog.errors import ModelRefused, RequestRejected, ResponseError, Unsupporte
 from koog.journal import _path as paths
 from koog.journal._changes import ModelReplied, ReplyDiscarded
 from koog.journal._marks import call_ids_in, of_call
-from koog.journal._path import Path
+from koog.journal._path import EntryPath
 from koog.llm import StreamAccumulator, TextDelta
 from koog.llm._adapt import warning_sink
 from koog.prompt import Message, ToolChoice, Usage
@@ -25,7 +25,7 @@ from koog.run._replies import best_of, defect_of, refuse_hidden, repair_calls
 from koog.run._scope import Scope
 
 
-async def call_model(scope: Scope, path: Path, request: ModelRequest) -> Message:
+async def call_model(scope: Scope, path: EntryPath, request: ModelRequest) -> Message:
     """Return the reply from the journal, or else get it, store it and add it to the transcript."""
     run = scope.run
     label = "model aside" if request.aside else "model"
@@ -83,7 +83,7 @@ def _holds_the_conversation(scope: Scope, request: ModelRequest) -> bool:
 class _ModelCall:
     """One effect. An interceptor may `send` more than once, and each reply is paid for."""
 
-    def __init__(self, scope: Scope, path: Path) -> None:
+    def __init__(self, scope: Scope, path: EntryPath) -> None:
         self.scope = scope
         self.path = path
         self.paid: Message | None = None

@@ -20,7 +20,7 @@ import attrs
 
 from koog.errors import ContextOverflow, RequestRejected
 from koog.journal._changes import ContentWithheld
-from koog.journal._path import Path
+from koog.journal._path import EntryPath
 from koog.journal._stamps import came_by_replacement, seq_in
 from koog.journal._withheld import withhold
 from koog.prompt import Message, Role, pair_calls
@@ -44,7 +44,7 @@ def own_suspects(scope: Scope) -> ContentWithheld:
 
 async def ask_past_refusals(
     scope: Scope,
-    path: Path,
+    path: EntryPath,
     request: ModelRequest,
     ask: Callable[[ModelRequest], Awaitable[Message]],
 ) -> Message:

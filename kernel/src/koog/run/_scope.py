@@ -15,7 +15,7 @@ from koog.journal import _path as paths
 from koog.journal._codec import Change
 from koog.journal._edits import apply_edit, is_edit
 from koog.journal._journal import Journal
-from koog.journal._path import ROOT, Path
+from koog.journal._path import ROOT, EntryPath
 from koog.journal._replay import Replay
 from koog.journal._requests import RequestEncoder
 from koog.journal._run_record import RunRecord
@@ -101,10 +101,10 @@ class LiveRun:
 
     failures: Failures = attrs.Factory(Failures)
     requests_in_flight: int = 0
-    calls_taken_up: dict[str, Path] = attrs.Factory(dict)
-    unrepeatable: dict[Path, str] = attrs.Factory(dict)
+    calls_taken_up: dict[str, EntryPath] = attrs.Factory(dict)
+    unrepeatable: dict[EntryPath, str] = attrs.Factory(dict)
     """By path, the tool of each call that has started and that a resume would not enter again."""
-    kept: dict[Path, Any] = attrs.Factory(dict)
+    kept: dict[EntryPath, Any] = attrs.Factory(dict)
     """By path, what each call in progress keeps for its undo."""
     is_refused: bool = False
     """Whether a provider refused the main conversation, and none has taken it since."""
@@ -156,10 +156,10 @@ class Scope:
     transcript: Transcript
     """The session's own, or a copy that is private or is being replayed."""
     interceptors: tuple[NamedInterceptor, ...]
-    path: Path = ROOT
+    path: EntryPath = ROOT
     _effects: int = 0
 
-    def child(self, path: Path) -> Scope:
+    def child(self, path: EntryPath) -> Scope:
         return Scope(self.run, self.setup, self.transcript, self.interceptors, path)
 
     def innermost(self) -> Scope:
@@ -167,17 +167,17 @@ class Scope:
         step = current_step.get()
         return step.inside if step and step.taken_by is self else self
 
-    def next_path(self) -> Path:
+    def next_path(self) -> EntryPath:
         """Number a new effect."""
         owner = self.innermost()
         owner._effects += 1
         return paths.of_effect(owner.path, owner._effects)
 
-    def last_path(self) -> Path:
+    def last_path(self) -> EntryPath:
         owner = self.innermost()
         return paths.of_effect(owner.path, owner._effects)
 
-    def record(self, path: Path, change: Change) -> None:
+    def record(self, path: EntryPath, change: Change) -> None:
         """Make a change to the session. Nothing else in a run does."""
         run = self.run
         if run.failures.held_back:
@@ -190,11 +190,11 @@ class Scope:
         if edits_a_copy:
             apply_edit(self.transcript, entry, run.record.input_message)
 
-    def catch_up(self, path: Path) -> None:
+    def catch_up(self, path: EntryPath) -> None:
         """On a resume, see what was seen the first time once the work within `path` was done."""
         self.run.replay.catch_up(path, self.transcript)
 
-    def where(self, path: Path | None = None) -> EventScope:
+    def where(self, path: EntryPath | None = None) -> EventScope:
         path = self.path if path is None else path
         return EventScope(self.run.journal.session, self.run.id, path, self.transcript.thread)
 

@@ -8,7 +8,7 @@ from koog._annotations import resolve_hint, signature_of
 from koog._threads import call_off_loop
 from koog.errors import ConfigError
 from koog.journal._changes import StepTaken
-from koog.journal._path import Path
+from koog.journal._path import EntryPath
 from koog.journal._values import Unstorable, dump_value, load_value
 from koog.run._scope import Scope, StepInProgress, current_step
 from koog.tools import from_json, to_json
@@ -34,7 +34,7 @@ class Step(NamedTuple):
     returns: Any
 
 
-async def take_step(scope: Scope, path: Path, step: Step, storage: StepStorage | None) -> Any:
+async def take_step(scope: Scope, path: EntryPath, step: Step, storage: StepStorage | None) -> Any:
     if taken := scope.run.replay.find(path, StepTaken, f"step {step.name}"):
         scope.catch_up(path)
         if storage is not None:

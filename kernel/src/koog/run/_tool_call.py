@@ -15,7 +15,7 @@ from koog.errors import ConfigError, RunPaused
 from koog.journal import _path as paths
 from koog.journal._changes import ToolClosed, ToolFinished, ToolRequested, is_call_made
 from koog.journal._marks import of_call
-from koog.journal._path import ROOT, Path
+from koog.journal._path import ROOT, EntryPath
 from koog.journal._replay import mismatch
 from koog.journal._stand_ins import interrupted, stand_in_for
 from koog.prompt import ToolCall, ToolResult
@@ -130,7 +130,7 @@ async def _call_tool(
     return await attempt(scope, path, effect)
 
 
-async def _take_up(scope: Scope, path: Path, call: ToolCall) -> None:
+async def _take_up(scope: Scope, path: EntryPath, call: ToolCall) -> None:
     """An approval and a result belong to the call that had their id first, so no other may."""
     run = scope.run
     is_used = run.record.call_places.get(call.id, path) != path
@@ -145,7 +145,7 @@ async def _take_up(scope: Scope, path: Path, call: ToolCall) -> None:
 
 
 async def _get_result(
-    scope: Scope, path: Path, call: ToolCall, *, may_start: bool
+    scope: Scope, path: EntryPath, call: ToolCall, *, may_start: bool
 ) -> tuple[ToolResult, Mapping[str, Any] | None]:
     """Return the result, and what an undo of the call would need."""
     run = scope.run

@@ -10,7 +10,7 @@ from koog.journal._changes import WaitBegun, WaitEnded
 from koog.journal._ids import owner_of
 from koog.journal._inbox import Inbox, InboxItem
 from koog.journal._journal import Journal
-from koog.journal._path import Path
+from koog.journal._path import EntryPath
 from koog.journal._replay import label_of
 from koog.journal._sorting import is_repeated_signal, tell_owner
 from koog.run._failures import CannotWait
@@ -45,7 +45,7 @@ async def wait(scope: Scope, signal: str | None, seconds: float | None) -> WaitE
     return ended
 
 
-def _require_resumable(scope: Scope, path: Path) -> Inbox:
+def _require_resumable(scope: Scope, path: EntryPath) -> Inbox:
     writer = scope.run.journal.writer
     for place in paths.lineage(path):
         if tool := scope.run.unrepeatable.get(place):

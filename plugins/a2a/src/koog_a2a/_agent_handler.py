@@ -61,7 +61,7 @@ class AgentHandler(Handler):
         super().__init__(no_executor, tasks, card, **push)
         self._tasks, self._pusher = tasks, pusher
         self._runner = Runner(agent, "a2a", on_end=self._record_end, **options)
-        self._ledger = Ledger(agent, tasks, pusher, self._runner.visibility)
+        self._ledger = Ledger(agent, tasks, pusher, self._runner)
         self._watching: asyncio.Task[None] | None = None
 
     def open(self) -> None:

@@ -16,7 +16,8 @@ from a2a.types import Task
 from a2a.utils import errors
 from starlette.requests import Request
 
-from koog_server import Caller, Refusal, log_failure
+from koog_server import Caller, Refusal
+from koog_supervisor import log_failure
 
 UNGUARDED_CALLER = "koog.a2a.caller"
 

@@ -25,21 +25,20 @@ from koog_a2a._push import Pusher
 from koog_a2a._records import digest, holding
 from koog_a2a._stored_runs import runs_in, stored_outcome
 from koog_a2a._tasks import Outcome, ask_again, go_on, is_open, move, settle, was_sent
-from koog_server import ServedRun, Visibility, log_failure
+from koog_server import Runner, ServedRun
+from koog_supervisor import log_failure
 
 WATCH_SECONDS = 2.0
 _CLOCKS_APART_SECONDS = 10.0
 
 
 class Ledger:
-    def __init__(
-        self, agent: AIAgent, tasks: TaskStore, pusher: Pusher, visibility: Visibility
-    ) -> None:
+    def __init__(self, agent: AIAgent, tasks: TaskStore, pusher: Pusher, runner: Runner) -> None:
         self._sessions = agent.sessions
         self._name = agent.name
         self._tasks = tasks
         self._pusher = pusher
-        self._visibility = visibility
+        self._runner = runner
 
     async def record_start(self, task: Task, message: Message, context: ServerCallContext) -> None:
         """Store that `message` has set the task to work, and bring `task` up to date."""
@@ -161,7 +160,7 @@ class Ledger:
     async def _stored_outcome(self, task: Task, context: ServerCallContext) -> Outcome | None:
         outcome = await stored_outcome(self._sessions, session_of(task, context), task.id)
         if isinstance(outcome, RunPaused):
-            outcome.pending = self._visibility.of_pending(outcome.pending)
+            outcome.pending = self._runner.show_pending(outcome.pending)
         return outcome
 
     async def _publish(self, task: Task, context: ServerCallContext) -> None:

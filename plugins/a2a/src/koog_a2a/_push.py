@@ -22,7 +22,7 @@ from google.protobuf.json_format import MessageToDict
 
 from koog import ConfigError, PerLoop, get_logger
 from koog_a2a._push_store import PushConfigs, Target
-from koog_server import log_failure
+from koog_supervisor import log_failure
 
 Resolve: TypeAlias = Callable[[str], Awaitable[Sequence[str]]]
 

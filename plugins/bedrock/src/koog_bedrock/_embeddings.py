@@ -21,7 +21,7 @@ def embedding_route(endpoint: Endpoint, path: str, model: LLModel) -> EmbeddingR
             path,
             encode=lambda texts: {"inputText": texts[0]},
             decode=lambda reply: [reply["embedding"]],
-            most_texts=1,
+            max_texts=1,
         )
     raise UnsupportedError(
         f"Koog gets no embeddings from {model}. Choose one of Titan's or Cohere's embedding "

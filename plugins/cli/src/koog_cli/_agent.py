@@ -3,7 +3,6 @@
 import asyncio
 import functools
 import io
-import os
 import re
 import shlex
 import sys
@@ -17,6 +16,7 @@ import click
 from koog import AIAgent, ConfigError, PluginHost
 from koog.agent import load_agent
 from koog.journal import MemoryStore
+from koog_cli._references import let_import_from_here
 
 agent_option = click.option(
     "--agent", "-a", metavar="FILE", help="An agent file, or the module:attribute of an AIAgent."
@@ -128,8 +128,8 @@ def use(host: PluginHost, kind: str, text: str) -> Any:
         name, *pairs = _split_words(text)
     except ValueError as error:
         raise ConfigError(f"Expected a name and key=value options, not {text!r}.") from error
-    if ":" in name and os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
+    if ":" in name:
+        let_import_from_here()
     return host.create(kind, name, **parse_options(pairs))
 
 

@@ -183,13 +183,13 @@ def _message_as_json(message: Message) -> dict[str, Any]:
 
 @click.command("requests")
 @click.argument("session")
-@click.option("--last", type=click.IntRange(1), metavar="N", help="Only the newest N.")
+@click.option("--limit", type=click.IntRange(1), metavar="N", help="Only the newest N.")
 @json_option
 @on_store
-async def _requests(stored: Sessions, session: str, last: int | None, as_json: bool) -> None:
+async def _requests(stored: Sessions, session: str, limit: int | None, as_json: bool) -> None:
     """Print what each model call was sent, if the agent had keep_requests."""
     requests = await stored.requests(session)
-    shown = requests[-last:] if last else requests
+    shown = requests[-limit:] if limit else requests
     if not requests:
         note("This session has no stored requests. Turn on keep_requests in its agent.")
     if as_json:

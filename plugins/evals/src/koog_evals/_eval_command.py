@@ -81,7 +81,7 @@ class EvalCommand:
                 raise ConfigError(f"Cannot write {file}, since there is no folder {file.parent}.")
 
     async def _evaluate(self) -> Report:
-        if os.getcwd() not in sys.path:  # for the modules that cases and --deps name
+        if os.getcwd() not in sys.path:  # for the modules that cases name
             sys.path.append(os.getcwd())
         cases = load_cases(self.cases)
         labels: dict[Side, str] = {"agent": self.agent}
@@ -109,8 +109,8 @@ class EvalCommand:
             return await evaluation.run()
 
     def _settings(self) -> Settings:
-        if self.deps is not None and ":" not in self.deps:
-            raise ConfigError(f"--deps is written module:attribute, not {self.deps!r}.")
+        from koog_cli import load_reference  # only koog-cli runs a command
+
         return Settings(
             allow=self.allow,
             repeats=self.repeats,
@@ -119,7 +119,7 @@ class EvalCommand:
             pass_rate=self.pass_rate,
             prices=dict(map(_read_price, self.prices)),
             resume=self.resume or not self.fresh,
-            deps=self.deps and self.host.resolve("", self.deps),
+            deps=None if self.deps is None else load_reference(self.host, self.deps),
         )
 
     def _write(self, report: Report) -> None:

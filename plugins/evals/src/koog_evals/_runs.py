@@ -8,7 +8,7 @@ from itertools import pairwise
 import attrs
 
 from koog import Message, ToolCall, ToolResult
-from koog.journal import Charge, Entry, Path, Sessions
+from koog.journal import Charge, Entry, EntryPath, Sessions
 
 ANSWERED = "evals:answered"
 """The type of the entry that says which recorded call answered for a tool."""
@@ -18,7 +18,7 @@ ANSWERED = "evals:answered"
 class StoredCall:
     call: ToolCall
     result: ToolResult | None
-    path: Path
+    path: EntryPath
     """Where its result is. It is empty without one."""
     reached_tool: bool
     """Whether the tool, a person or the record had it, and not only the checks before them."""
@@ -54,7 +54,9 @@ class StoredRun:
     @property
     def replies(self) -> list[Entry]:
         """The model calls of the strategy and its sub-agents, as `max_iterations` counts them."""
-        return [each for each in self.of_type("model") if not Path(each.path).is_by_interceptor]
+        return [
+            each for each in self.of_type("model") if not EntryPath(each.path).is_by_interceptor
+        ]
 
     @property
     def seconds(self) -> float:
@@ -71,7 +73,7 @@ class StoredRun:
         for call in self._asked_for():
             ending = endings.get(call.id)
             result = _result_in(ending) if ending else None
-            path = Path(ending.path if ending else "")
+            path = EntryPath(ending.path if ending else "")
             found.append(StoredCall(call, result, path, call.id in reached))
         return found
 

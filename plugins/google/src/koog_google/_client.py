@@ -128,7 +128,7 @@ class GoogleClient(HttpClient):
             self._path(model, "batchEmbedContents"),
             encode,
             decode=lambda reply: [each["values"] for each in reply["embeddings"]],
-            most_texts=_EMBEDDING_BATCH,
+            max_texts=_EMBEDDING_BATCH,
         )
 
     def _path(self, model: LLModel, method: str) -> str:

@@ -16,8 +16,8 @@ from koog import errors
 from koog.journal import Store
 from koog_inspector._actions import MAX_RUNS, Actions
 from koog_inspector._api import Answer, Api
-from koog_server import Refusal, log_failure
-from koog_supervisor import Draining, TooManyRuns
+from koog_server import Refusal
+from koog_supervisor import Draining, TooManyRuns, log_failure
 
 _FOLDER = files("koog_inspector") / "page"
 _TYPES = {".css": "text/css", ".js": "text/javascript"}

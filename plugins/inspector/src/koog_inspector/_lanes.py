@@ -6,7 +6,7 @@ import re
 
 import attrs
 
-from koog.journal import Entry, Path
+from koog.journal import Entry, EntryPath
 
 _LANE = re.compile(r"/(call|branch):([^/]*)")
 
@@ -26,7 +26,7 @@ class Lanes:
         """Return the calls and branches that an entry is at or inside of, the outermost first."""
         found = []
         for place in _LANE.finditer(entry.path):
-            path = Path(entry.path[: place.end()])
+            path = EntryPath(entry.path[: place.end()])
             if path.node is None:  # a node may be named like a call
                 name = f"branch {place[2]}" if place[1] == "branch" else "a tool"
                 found.append(self._lanes.setdefault((entry.run, path), Lane(entry.seq, name)))

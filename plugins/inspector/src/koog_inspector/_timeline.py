@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from koog import Usage
-from koog.journal import Charge, Entry, Path
+from koog.journal import Charge, Entry, EntryPath
 from koog_inspector._calls import Calls
 from koog_inspector._lanes import Lanes
 from koog_inspector._runs import Run
@@ -67,7 +67,7 @@ class Timeline:
         data = entry.data
         match entry.type:
             case "node":
-                path = Path(entry.path)
+                path = EntryPath(entry.path)
                 if path.is_top_level and path.node:
                     run.visit(entry.seq, path.node, is_checkpoint="value" in data)
                 return None

@@ -100,7 +100,7 @@ class OllamaClient(HttpClient):
             "/api/embed",
             encode=lambda texts: {"model": model.id, "input": texts, "truncate": False},
             decode=lambda reply: reply["embeddings"],
-            most_texts=_EMBEDDING_BATCH,
+            max_texts=_EMBEDDING_BATCH,
         )
 
     def advice(self, error: ProviderError, model: LLModel) -> str:

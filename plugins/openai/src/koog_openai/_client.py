@@ -127,8 +127,8 @@ class OpenAiCompatibleClient(HttpClient):
             "/embeddings",
             encode=lambda texts: {"model": model.id, "input": texts, "encoding_format": "float"},
             decode=_services.decode_embeddings,
-            most_texts=self._quirks.embedding_batch,
-            most_bytes=self._quirks.embedding_bytes,
+            max_texts=self._quirks.embedding_batch,
+            max_bytes=self._quirks.embedding_bytes,
         )
 
     async def moderate(self, prompt: Prompt, model: LLModel) -> ModerationResult:

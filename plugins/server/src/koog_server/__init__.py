@@ -17,8 +17,6 @@ from koog_server._ui_endpoint import ChatEndpoint
 from koog_server._ui_history import ChatHistory
 from koog_server._ui_request import ChatRequest, FrontEndTool
 from koog_server._ui_writer import ChatWriter
-from koog_server._visibility import Visibility
-from koog_supervisor import log_failure
 
 __all__ = [
     "AgentEndpoint",
@@ -36,7 +34,5 @@ __all__ = [
     "Runner",
     "ServedRun",
     "Service",
-    "Visibility",
-    "log_failure",
     "read_decisions",
 ]

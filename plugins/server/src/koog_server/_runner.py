@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextvars import ContextVar
 from functools import partial
 from typing import Annotated, Any, TypeAlias, TypeVar
@@ -68,7 +68,6 @@ class Runner:
     ) -> None:
         self.agent = agent
         self.visibility = Visibility(arguments=show_arguments, results=show_results)
-        """Its runs have passed this already. Use it on what you read from a session."""
         self._deps = deps
         self._on_end = on_end
         self._caller_edits = caller_edits
@@ -92,6 +91,10 @@ class Runner:
     def is_healthy(self) -> bool:
         """Whether it takes runs, and its store answers."""
         return self._supervisor.is_healthy
+
+    def show_pending(self, calls: Iterable[PendingCall]) -> tuple[PendingCall, ...]:
+        """Empty the arguments that `show_arguments` hides, in calls read from a session."""
+        return self.visibility.of_pending(calls)
 
     def open(self) -> None:
         """Take runs, and begin to look for those that are unfinished or due."""

@@ -21,7 +21,7 @@ HEARTBEAT_SECONDS = 15.0
 class ServedRun:
     """A run that a `Runner` gave. It keeps its events, so no listener slows it or loses any.
 
-    What the runner's `visibility` hides is empty in its events and its outcome.
+    What the runner may not show is empty in its events and its outcome.
     """
 
     def __init__(self, caller: Caller, session: str, request_id: str | None) -> None:

@@ -47,18 +47,18 @@ class ToolSearch(Interceptor):
 
     Args:
         always: The names of tools that need no search. `*` stands for any text.
-        results: How many tools one search finds.
+        limit: How many tools one search finds.
         max_tools: How many found tools stay on offer; those unused for longest go first. A request
             with no more tools than this is left as it is.
     """
 
     def __init__(
-        self, *, always: str | Sequence[str] = (), results: _Count = 5, max_tools: _Count = 30
+        self, *, always: str | Sequence[str] = (), limit: _Count = 5, max_tools: _Count = 30
     ) -> None:
-        if results > max_tools:
-            raise ConfigError(f"results is {results}, so max_tools must be at least that.")
+        if limit > max_tools:
+            raise ConfigError(f"limit is {limit}, so max_tools must be at least that.")
         self._always = [always] if isinstance(always, str) else list(always)
-        self._results = results
+        self._limit = limit
         self._max_tools = max_tools
 
     async def run(
@@ -107,7 +107,7 @@ class ToolSearch(Interceptor):
         tools = [tool.descriptor for name in names if (tool := context.get_tool(name))]
         ranked = await asyncio.to_thread(rank, query, tools)
         found = _found(context)
-        matches = [tool for tool in ranked if tool.name in found][: self._results]
+        matches = [tool for tool in ranked if tool.name in found][: self._limit]
         return ToolResult(call.id, call.tool, _present(matches))
 
     def _is_searchable(self, name: str, context: RunContext) -> bool:
@@ -127,7 +127,7 @@ class ToolSearch(Interceptor):
             for call in choice.tool_calls:
                 if call.tool == _SEARCH:
                     ranked = await asyncio.to_thread(rank, _query_of(call), searchable)
-                    recent += [tool.name for tool in ranked[: self._results]]
+                    recent += [tool.name for tool in ranked[: self._limit]]
                 elif call.tool in names:
                     recent.append(call.tool)
         if recent:
@@ -137,9 +137,9 @@ class ToolSearch(Interceptor):
 
 
 def tool_search(
-    host: PluginHost, always: str | Sequence[str] = (), results: _Count = 5, max_tools: _Count = 30
+    host: PluginHost, always: str | Sequence[str] = (), limit: _Count = 5, max_tools: _Count = 30
 ) -> ToolSearch:
-    return ToolSearch(always=always, results=results, max_tools=max_tools)
+    return ToolSearch(always=always, limit=limit, max_tools=max_tools)
 
 
 def _key(context: RunContext) -> str:

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
-import os
 import signal
-import sys
 from typing import TYPE_CHECKING, Any
 
 from koog import ConfigError, PluginHost, get_logger
@@ -20,6 +18,8 @@ if TYPE_CHECKING:
 
 def supervise(host: PluginHost) -> click.Command:
     import click  # koog-cli brings it, and only koog-cli calls this
+
+    from koog_cli import load_reference
 
     @click.command("supervise", context_settings={"show_default": True})
     @click.option(
@@ -52,7 +52,7 @@ def supervise(host: PluginHost) -> click.Command:
             raise ConfigError(
                 "Nobody else can reach a store in memory. Pass --store sqlite:///agent.db."
             )
-        make_deps = None if deps is None else _import(host, deps)
+        make_deps = None if deps is None else load_reference(host, deps)
         asyncio.run(_supervise(Supervisor(agent, deps=make_deps, **options), once=once))
 
     return command
@@ -72,11 +72,3 @@ async def _supervise(supervisor: Supervisor, *, once: bool) -> None:
             for task in rest:
                 task.cancel()
             done.pop().result()
-
-
-def _import(host: PluginHost, reference: str) -> Any:
-    if ":" not in reference:
-        raise ConfigError(f"Write module:attribute, not {reference!r}.")
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
-    return host.resolve("agents", reference)

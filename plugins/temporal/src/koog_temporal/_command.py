@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import logging
-import os
 import signal
-import sys
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from koog import ConfigError, PluginHost
+from koog import PluginHost
 from koog.agent import load_agent
 from koog_temporal._errors import FleetError
 
@@ -58,6 +56,7 @@ def worker(host: PluginHost) -> click.Command:
         Temporal's own settings apply, such as TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE and
         TEMPORAL_API_KEY. SIGTERM or Ctrl-C hands the runs in progress to other workers.
         """
+        from koog_cli import load_reference
         from koog_temporal._worker import FleetWorker, check_agent
 
         logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s %(message)s")
@@ -68,7 +67,7 @@ def worker(host: PluginHost) -> click.Command:
         overrides = {} if store is None else {"store": store}
         agent = load_agent(source, host=host, **overrides)
         check_agent(agent)
-        make_deps = None if deps is None else _import(host, deps)
+        make_deps = None if deps is None else load_reference(host, deps)
 
         async def serve() -> None:
             async with agent:
@@ -86,14 +85,6 @@ def worker(host: PluginHost) -> click.Command:
         asyncio.run(serve())
 
     return command
-
-
-def _import(host: PluginHost, reference: str) -> Any:
-    if ":" not in reference:
-        raise ConfigError(f"Write module:attribute, not {reference!r}.")
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
-    return host.resolve("agents", reference)
 
 
 def _tracing() -> list[Interceptor]:

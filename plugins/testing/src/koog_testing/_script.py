@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 
 from koog import Answer, Approve, Deny, Message, ToolOutput, ToolResult
-from koog.journal import Decision, Entry, MemoryStore, Path, Sessions, stored_error
+from koog.journal import Decision, Entry, EntryPath, MemoryStore, Sessions, stored_error
 
 
 @attrs.define
@@ -59,12 +59,12 @@ class Scene:
                 told[entry.path] = f"{result.tool} gave ({result.outcome}):\n{result.output}"
             elif entry.type == "tool.paused":
                 told[f"{entry.path} (pause)"] = f"{entry.data['tool']} waited for a decision"
-            elif entry.type == "model" and not Path(entry.path).is_by_interceptor:
+            elif entry.type == "model" and not EntryPath(entry.path).is_by_interceptor:
                 told[entry.path] = "the model was asked"
             elif (
                 entry.type == "message"
                 and "message" in entry.data
-                and not Path(entry.path).is_by_interceptor
+                and not EntryPath(entry.path).is_by_interceptor
             ):
                 told[entry.path] = f"added:\n{Message.from_json(entry.data['message']).text}"
         return told
