@@ -104,6 +104,14 @@ nav:
       - rules-tools.md
       - rules-replay.md
       - rules-stores.md
+      - rules-providers.md
+      - rules-folders.md
+      - rules-context.md
+      - rules-serving.md
+      - rules-protocols.md
+      - rules-fleets.md
+      - rules-evals.md
+      - reference-cli.md
       - journal-format.md
       - plugins.md
       - reference.md

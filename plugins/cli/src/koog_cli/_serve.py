@@ -36,7 +36,7 @@ def serve(host: PluginHost) -> click.Command:
         address: str | None,
         extra: tuple[str, ...],
     ) -> None:
-        """Serve an agent over HTTP, MCP or A2A.
+        """Serve an agent over HTTP, or over the protocol that --protocol names.
 
         If the environment sets KOOG_TOKEN, callers must send it as a bearer token.
         """
