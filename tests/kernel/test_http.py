@@ -66,6 +66,22 @@ def test_events_do_not_depend_on_where_bytes_are_cut(newline, cuts):
     assert [event for piece in pieces for event in events.feed(piece)] == [b"1", b"2\n 3"]
 
 
+@given(
+    st.lists(st.sampled_from([b"data: 1\n\n", b"data: 2\r3\n\n", b"data: 4\n", b"\r", b"\n", b"d"]))
+)
+def test_events_that_arrive_whole_are_read_as_any_others(pieces):
+    events = Events()
+    one_by_one = [event for piece in pieces for event in events.feed(piece)]
+    assert one_by_one == Events().feed(b": all at once\n" + b"".join(pieces))
+
+
+async def test_a_reply_is_one_json_value(wire, endpoint):
+    wire.add(Reply((b'\r\n {"a": 1}\n',)), Reply((b'{"a": 1} {"b": 2}',)))
+    assert await endpoint.request("/") == {"a": 1}
+    with pytest.raises(errors.ResponseError, match="did not answer with JSON"):
+        await endpoint.request("/")
+
+
 @pytest.mark.parametrize(
     ("status", "body", "kind", "retryable"),
     [

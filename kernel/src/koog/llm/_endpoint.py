@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     import httpx
 
 _CONNECT_SECONDS = 10.0
-_parse_json = json.JSONDecoder().decode  # `json.loads` checks its arguments anew for each chunk
+_read_json = json.JSONDecoder().raw_decode  # `json.loads` would add a third to each chunk's parsing
 
 
 def _bearer(key: str) -> Mapping[str, str]:
@@ -119,7 +119,7 @@ class Endpoint:
         self._secrets = sorted((each for each in secrets if len(each) > 3), key=len, reverse=True)
         remember_secrets(secrets)
         self._base = url = url.copy_with(username=None, password=None, userinfo=b"")
-        self._urls: dict[str, httpx.URL] = {}
+        self._prepared: dict[str, tuple[httpx.URL, httpx.Headers]] = {}
         waits = dict.fromkeys(("read", "write", "pool"), timeout)
         self._timeouts = {**waits, "connect": min(timeout, _CONNECT_SECONDS)}
         self._pools = PerLoop(lambda: Pool(url, transport), Pool.aclose)
@@ -236,10 +236,11 @@ class Endpoint:
     ) -> AsyncIterator[httpx.Response]:
         import httpx
 
+        url, headers = self._prepared.get(path) or self._prepare(path)
         request = httpx.Request(
             "GET" if body is None else "POST",
-            self._urls.get(path) or self._prepare(path),
-            headers=self._headers,
+            url,
+            headers=headers,
             content=body if body is None or isinstance(body, bytes) else dump_json(body),
             extensions={"timeout": self._timeouts},
         )
@@ -274,7 +275,7 @@ class Endpoint:
             patience.check()
         return b"".join(pieces)
 
-    def _prepare(self, path: str) -> httpx.URL:
+    def _prepare(self, path: str) -> tuple[httpx.URL, httpx.Headers]:
         """Check the settings, which a client that only lists its catalogue never needs."""
         import httpx
 
@@ -297,16 +298,21 @@ class Endpoint:
         url = httpx.URL(self.base_url + path)
         if self._base.query:
             url = url.copy_merge_params(self._base.params)
-        if len(self._urls) < 100:
-            self._urls[path] = url
-        return url
+        headers = httpx.Headers(self._headers)  # a request copies these faster than a dict
+        if len(self._prepared) < 100:
+            self._prepared[path] = url, headers
+        return url, headers
 
     def _decode(self, content: bytes) -> Any:
         try:
-            return _parse_json(content.decode())
+            text = content.strip().decode()
+            value, end = _read_json(text)
+            if end == len(text):
+                return value
         except (ValueError, RecursionError):
-            shown = self._show(content.decode(errors="replace"))
-            raise ResponseError(f"{self.base_url} did not answer with JSON: {shown}") from None
+            pass
+        shown = self._show(content.decode(errors="replace"))
+        raise ResponseError(f"{self.base_url} did not answer with JSON: {shown}")
 
     def _show(self, text: str) -> str:
         for secret in self._secrets:

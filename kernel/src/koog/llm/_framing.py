@@ -45,6 +45,8 @@ class Events(Lines):
         self._data: list[bytes] = []
 
     def feed(self, data: bytes) -> list[bytes]:
+        if self._is_one_whole_event(data):  # which is how servers nearly always send them
+            return [data[6:-2]]
         events = []
         for line in super().feed(data):
             if line.startswith(b"data:"):
@@ -53,6 +55,12 @@ class Events(Lines):
                 events.append(b"\n".join(self._data))
                 self._data = []
         return events
+
+    def _is_one_whole_event(self, data: bytes) -> bool:
+        if self._is_first or self._after_cr or self._partial or self._data:
+            return False
+        is_one_line = data.find(b"\n") == len(data) - 2 and 13 not in data  # 13 is CR
+        return is_one_line and data.startswith(b"data: ") and data.endswith(b"\n\n")
 
 
 def check_size(size: int) -> int:

@@ -1,6 +1,7 @@
 """One reply of either API."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import attrs
@@ -61,8 +62,11 @@ class _Exchange(Exchange):
         self._origin.reads_think_tags = reads_think_tags
         if audio := params.additional_properties.get("audio") or getattr(params, "audio", None):
             self._origin.audio_format = audio.get("format", self._origin.audio_format)
-        self._stream = self._stream_type(self._origin)
         self._choices: list[Message] = []
+
+    @cached_property
+    def _stream(self) -> ChatStream | ResponsesStream:
+        return self._stream_type(self._origin)
 
     def body(self) -> bytes:
         return self._body
