@@ -76,3 +76,13 @@ def test_a_page_runs(page, python):
 @pytest.mark.parametrize("example", EXAMPLES, ids=label)
 def test_an_example_runs(example, python):
     python(str(example))
+
+
+def test_an_install_line_leaves_pip_no_plugin_to_look_for_on_an_index():
+    for page in ROOT.glob("docs/*.md"):
+        for line in re.findall(r"pip install ([^`#\n]*)", page.read_text()):
+            named = set(re.findall(r"koog-([a-z0-9]+)", line)) - {"kernel"}
+            for name in named:
+                project = tomllib.loads((ROOT / f"plugins/{name}/pyproject.toml").read_text())
+                needed = re.findall(r"koog-(\w+)", " ".join(project["project"]["dependencies"]))
+                assert set(needed) <= named | {"kernel"}, f"{page.name}: {line}"

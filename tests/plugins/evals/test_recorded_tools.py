@@ -203,3 +203,9 @@ async def test_a_session_that_failed_asks_only_for_an_answer():
     case = await as_case(agent)
     assert "calls" not in case
     (await evaluate([case], agent)).assert_passed()
+
+
+async def test_a_case_keeps_the_metadata_that_its_runs_were_given():
+    agent = saying("Hello.")
+    await agent.run("Hi", session="s", metadata={"tenant": "acme", "koog:folder": "somewhere"})
+    assert (await as_case(agent))["metadata"] == {"tenant": "acme"}

@@ -232,6 +232,10 @@ class AIAgent(Running[DepsT]):
         """The sessions in the agent's store: find, read, change and erase them here."""
         return Sessions(self._wiring.store, self._wiring.name)
 
+    def check_deps(self, deps: object) -> None:
+        """Raise `ConfigError` if a run would be refused these `deps`, so that a server can know."""
+        self._wiring.check_deps(deps)
+
     async def run_strategy(
         self, strategy: AIAgentStrategy | str, input: Input, **options: Unpack[RunOptions[DepsT]]
     ) -> str:

@@ -90,7 +90,8 @@ class Wiring:
             wanted = getattr(kind, "__name__", kind)
             raise ConfigError(
                 f"The agent {self.name!r} needs a {wanted} as its deps, and got {given}. "
-                "Pass deps= to each run and resume, or a deps function to its server or supervisor."
+                "Pass deps= to each run and resume. A server, a supervisor or an evaluation takes "
+                "a function that makes them: deps=, or --deps module:function."
             )
 
     def bare_setup(self) -> Setup:

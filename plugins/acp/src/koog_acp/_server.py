@@ -53,6 +53,8 @@ class AcpServer:
         drain_seconds: Annotated[float, Bounds(ge=0, lt=math.inf)] = 25,
     ) -> None:
         agent.sessions.agenda()  # a store without an index says so here, and what it lacks
+        if deps is None:
+            agent.check_deps(None)
         if mcp_servers:
             require_client()
         self._agent = agent

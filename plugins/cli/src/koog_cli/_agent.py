@@ -16,7 +16,8 @@ import click
 from koog import AIAgent, ConfigError, PluginHost
 from koog.agent import load_agent
 from koog.journal import MemoryStore
-from koog_cli._references import let_import_from_here
+from koog_cli._deps import MakeDeps
+from koog_cli._references import let_import_from_here, load_reference
 
 agent_option = click.option(
     "--agent", "-a", metavar="FILE", help="An agent file, or the module:attribute of an AIAgent."
@@ -44,6 +45,9 @@ _OPTIONS = (
         help="The most model calls in a run.",
     ),
     store_option,
+    click.option(
+        "--deps", metavar="MODULE:FUNCTION", help="Makes a run's deps from the session's metadata."
+    ),
 )
 
 
@@ -58,6 +62,11 @@ class AgentOptions:
     strategy: str | None = None
     max_iterations: int | None = None
     store: str | None = attrs.field(default=None, repr=False)
+    deps: str | None = None
+
+    def load_deps(self, host: PluginHost) -> MakeDeps | None:
+        with redirect_stdout(sys.stderr):
+            return None if self.deps is None else load_reference(host, self.deps)
 
     def load(self, host: PluginHost, **settings: Any) -> AIAgent:
         if self.agent is None and self.model is None:

@@ -65,7 +65,7 @@ def chat(host: PluginHost) -> click.Command:
             keep_requests = not _file_keeps_no_requests(options.agent)
         agent = options.load(host, keep_requests=keep_requests)
         with running(agent) as runner, find_person(runner, by) as person:
-            turns = Turns(agent, runner, person, markdown=True, here=here)
+            turns = Turns(agent, runner, person, options.load_deps(host), markdown=True, here=here)
             _Chat(Conversation(turns, options, session, when_busy)).converse()
 
     return command

@@ -10,6 +10,7 @@ import click
 from koog import AIAgent, ConfigError, LLMClient, LLModel, LLMProvider, Message, Prompt, ToolCall
 from koog.tools import ToolDescriptor, to_json
 from koog_cli._agent import AgentOptions, agent_options
+from koog_cli._deps import deps_for
 from koog_cli._display import show_call
 from koog_cli._folder import require_folder_to_undo
 from koog_cli._on_store import open_sessions, require_durable
@@ -75,7 +76,8 @@ async def _rewind(
         await agent.sessions.store.require_existing()
         if not here:
             await require_folder_to_undo(agent.sessions, session, os.getcwd())
-        return await agent.rewind(session, before=before, undo=True)
+        deps = await deps_for(agent, session, options.load_deps(host))
+        return await agent.rewind(session, before=before, undo=True, deps=deps)
 
 
 def _as_json(call: ToolCall) -> dict[str, object]:

@@ -125,10 +125,13 @@ def _perform(
                 f"Session {session!r} needs a store that outlives this command, and this one is "
                 "in memory. Pass --store sqlite:///agent.db, or set store in the agent file."
             )
+        make_deps = options.load_deps(host)
         input = read()
         with running(agent) as runner, find_person(runner, by) as person:
             asked = None if as_json else person
-            turns = Turns(agent, runner, asked, quiet=quiet, answer=not as_json, here=here)
+            turns = Turns(
+                agent, runner, asked, make_deps, quiet=quiet, answer=not as_json, here=here
+            )
             try:
                 if input is None:
                     result = turns.resume(session or "", **run_options)

@@ -38,9 +38,15 @@ def serve(host: PluginHost) -> click.Command:
     ) -> None:
         """Serve an agent over HTTP, or over the protocol that --protocol names.
 
-        If the environment sets KOOG_TOKEN, callers must send it as a bearer token.
+        If the environment sets KOOG_TOKEN, callers must send it as a bearer token. Where a
+        protocol has callers, the function of --deps takes the caller, and then the metadata.
         """
-        given = {"port": port, "address": address, "token": os.environ.get("KOOG_TOKEN")}
+        given = {
+            "port": port,
+            "address": address,
+            "token": os.environ.get("KOOG_TOKEN"),
+            "deps": options.load_deps(host),
+        }
         if given["token"] is not None and not os.environ["KOOG_TOKEN"].strip():
             raise click.UsageError("KOOG_TOKEN is set but empty. Give it a value, or unset it.")
         settings = parse_options(extra) | {k: v for k, v in given.items() if v is not None}

@@ -14,6 +14,7 @@ from koog import AIAgent, PendingCall, RunPaused, SessionStatus, Tool, ToolCall,
 from koog.agent import Input
 from koog.errors import SessionNotFound
 from koog.journal import Decision, SessionInfo
+from koog_cli._deps import MakeDeps, deps_for
 from koog_cli._display import Display
 from koog_cli._folder import folder_metadata, require_folder, require_folder_to_undo
 from koog_cli._pauses import holding_up
@@ -41,6 +42,7 @@ class Turns:
     runner: asyncio.Runner
     person: Person | None
     """Who is asked about pending calls. Without one, `RunPaused` is raised."""
+    make_deps: MakeDeps | None
     quiet: bool = False
     answer: bool = True
     markdown: bool = False
@@ -63,7 +65,8 @@ class Turns:
         """Rewind with undo, and return the calls that were not undone."""
         if not self.here:
             self.runner.run(require_folder_to_undo(self.agent.sessions, session, self._folder))
-        return self.runner.run(self.agent.rewind(session, before=before, undo=True))
+        deps = self.runner.run(deps_for(self.agent, session, self.make_deps))
+        return self.runner.run(self.agent.rewind(session, before=before, undo=True, deps=deps))
 
     def info(self, session: str) -> SessionInfo | None:
         """How the session stands, or `None` if nothing is stored under that id."""
@@ -119,7 +122,8 @@ class Turns:
         display = Display(self.agent, quiet=self.quiet, answer=self.answer, markdown=self.markdown)
         try:
             with redirect_stdout(sys.stderr):  # what a tool prints is not the answer
-                async with self.agent.stream(input, **options) as run:
+                deps = await deps_for(self.agent, options.get("session"), self.make_deps)
+                async with self.agent.stream(input, deps=deps, **options) as run:
                     self.session = run.session_id
                     async for event in run:
                         display.show(event)

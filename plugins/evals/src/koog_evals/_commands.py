@@ -44,7 +44,9 @@ def eval_command(host: PluginHost) -> click.Command:
         default=1.0,
         help="The share of runs that must pass; all if unset.",
     )
-    @click.option("--deps", metavar="MODULE:ATTRIBUTE", help="What each run gets as deps.")
+    @click.option(
+        "--deps", metavar="MODULE:FUNCTION", help="Makes a run's deps from the case's metadata."
+    )
     @click.option(
         "--store",
         metavar="URL",

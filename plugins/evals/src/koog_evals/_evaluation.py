@@ -20,7 +20,7 @@ from koog_evals._guards import Budget
 from koog_evals._ledger import Ledger, open_ledger
 from koog_evals._report import Report
 from koog_evals._result import Side
-from koog_evals._settings import Prices, Settings
+from koog_evals._settings import MakeDeps, Prices, Settings
 from koog_evals._survey import require_runnable, survey
 from koog_evals._trial import Trial, Workplace
 
@@ -39,7 +39,7 @@ async def evaluate(
     prices: Prices | None = None,
     store: Store | str = "memory:",
     resume: bool | str = True,
-    deps: Any = None,
+    deps: MakeDeps | None = None,
     progress: Callable[[int, int], object] | None = None,
 ) -> Report:
     """Run an agent on cases, and report how it did. A bad case raises before anything is spent.
@@ -58,7 +58,7 @@ async def evaluate(
         store: Where the runs and the results are kept.
         resume: Whether to go on with an unfinished evaluation of the same cases and agents, or
             the id of the one to go on with.
-        deps: Passed to each run.
+        deps: Makes a run's `deps` from its case's `metadata`. Plain or async.
         progress: Told how many runs are done, and how many there are.
     """
     settings = Settings(
@@ -103,7 +103,8 @@ class Evaluation:
 
     async def run(self) -> Report:
         settings = self.settings
-        surveys = [await survey(each, settings.deps) for each in self.agents.values()]
+        deps = await settings.deps_for(self.cases[0])
+        surveys = [await survey(each, deps) for each in self.agents.values()]
         host = surveys[0].host
         async with AsyncExitStack() as opened:
             judge = self.judge

@@ -30,6 +30,8 @@ async def case_from_session(
 
     turns = [_turn(run, rubric) for run in runs]
     case: dict[str, Any] = {"name": session, "source": session}
+    if metadata := _given_metadata(runs):
+        case["metadata"] = metadata
     case |= turns[0] if len(turns) == 1 else {"turns": turns}
     if all(run.status == SessionStatus.COMPLETED for run in runs):
         case["calls"] = [
@@ -40,6 +42,16 @@ async def case_from_session(
     else:  # what a run did before it failed is no example, so ask only for an answer
         case["matches"] = r"\S"
     return case
+
+
+def _given_metadata(runs: list[StoredRun]) -> dict[str, Any]:
+    """Return what callers passed to the runs. What a node set, it will set again."""
+    given: dict[str, Any] = {}
+    for run in runs:
+        for entry in run.of_type("metadata"):
+            if not entry.path:
+                given |= entry.data["set"]
+    return {key: value for key, value in given.items() if not key.startswith(("koog:", "koog_"))}
 
 
 def _turn(run: StoredRun, rubric: str | None) -> dict[str, Any]:

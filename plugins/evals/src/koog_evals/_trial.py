@@ -124,7 +124,7 @@ class Trial:
             session=self._session,
             request_id=_request_id(index),
             metadata=self._case._metadata if index == 0 else None,
-            deps=self._place.settings.deps,
+            deps=await self._place.settings.deps_for(self._case),
         )
 
     async def _inspect(self) -> list[str]:

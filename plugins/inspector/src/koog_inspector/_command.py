@@ -21,6 +21,11 @@ def create(host: PluginHost) -> click.Command:
         metavar="FILE",
         help="An agent file, or the module:attribute of an AIAgent, to approve, deny and fork.",
     )
+    @click.option(
+        "--deps",
+        metavar="MODULE:FUNCTION",
+        help="Makes a resumed run's deps from the caller and the session's metadata.",
+    )
     @click.option("--port", type=click.IntRange(0, 65535), default=0, help="By default, any.")
     @click.option(
         "--address", default="127.0.0.1", help="Where to listen. All but loopback need KOOG_TOKEN."
@@ -29,13 +34,20 @@ def create(host: PluginHost) -> click.Command:
         "--open/--no-open", "browse", default=None, help="Open a browser. At a terminal, it does."
     )
     def inspect(
-        store: str | None, agent: str | None, port: int, address: str, browse: bool | None
+        store: str | None,
+        agent: str | None,
+        deps: str | None,
+        port: int,
+        address: str,
+        browse: bool | None,
     ) -> None:
         """Show a store's sessions and runs in a web page.
 
         STORE_URL is such as sqlite:///agent.db. Without it, the agent's store is shown. If the
         environment sets KOOG_TOKEN, the page asks for it.
         """
+        from koog_cli import load_reference  # only koog-cli runs a command
+
         source: AIAgent | Store
         if agent:
             source = _load(host, agent, store)
@@ -43,7 +55,8 @@ def create(host: PluginHost) -> click.Command:
             source = host.open_store(store)
         else:
             raise click.UsageError("Name a store, such as sqlite:///agent.db, or pass --agent.")
-        inspector = Inspector(source, host=host, token=os.environ.get("KOOG_TOKEN"))
+        make_deps = None if deps is None else load_reference(host, deps)
+        inspector = Inspector(source, host=host, token=os.environ.get("KOOG_TOKEN"), deps=make_deps)
 
         def ready(url: str) -> None:
             announce(url)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Collection, Mapping
+from contextlib import suppress
 from typing import Any
 
 from starlette.requests import Request
@@ -65,12 +66,14 @@ class Inbox:
         caller = Caller.of(request)
         customer = Caller(body["caller"])
         has_role = self._signal_roles.get(body["name"]) in caller.roles
-        if not has_role or caller.id == customer.id:
-            raise errors.SessionNotFound
-        info = await self._find(customer, body["session"])
-        if info.agent != self._agent.name:  # a role on this server says nothing of other agents
-            raise errors.SessionNotFound
-        return await self._signal(info, body)
+        if has_role and caller.id != customer.id:
+            with suppress(errors.SessionNotFound):
+                info = await self._find(customer, body["session"])
+                if info.agent == self._agent.name:  # a role here says nothing of other agents
+                    return await self._signal(info, body)
+        # One answer for every cause, so that it tells nobody which sessions exist.
+        text = "There is no such session, or signal_roles does not let you send a signal so named."
+        raise Refusal(404, "not_found", text)
 
     async def _signal(self, info: SessionInfo, body: Mapping[str, Any]) -> Response:
         signal = info.id, body["name"], body.get("value")

@@ -27,7 +27,8 @@ _TOLD: tuple[tuple[type[BaseException], int, str, str], ...] = (
         errors.DecisionError,
         400,
         "bad_decision",
-        "A decision names no pending call, changes an earlier one, or has unfit arguments.",
+        "A decision names no pending call, changes an earlier one, or has unfit arguments. "
+        "Edited arguments replace all of the call's, so repeat those that stay.",
     ),
     (
         errors.JournalMismatch,

@@ -54,6 +54,8 @@ class Supervisor:
         on_end: OnEnd | None = None,
         logger: str = "supervisor",
     ) -> None:
+        if deps is None:
+            agent.check_deps(None)
         self.agent = agent
         self._drain_seconds = drain_seconds
         self._poll_seconds = poll_seconds

@@ -62,7 +62,9 @@ class FleetWorker:
         check_number("grace", grace, 0.0, 86_400)
         check_number("attempts", attempts, 1, 1_000_000)
         check_number("heartbeat", heartbeat, 1.0, 86_400)
-        if deps is not None and not callable(deps):
+        if deps is None:
+            agent.check_deps(None)
+        elif not callable(deps):
             raise ConfigError("deps is a function that takes the session's metadata.")
         self._client, self._agent, self._deps = client, agent, deps
         self._task_queue, self._concurrency, self._grace = task_queue, concurrency, grace
