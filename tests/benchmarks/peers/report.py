@@ -14,6 +14,7 @@ MEASURES = {
     "node": ("Per trivial async graph node", "µs", 0.10),
     "stored": ("Per step stored in SQLite", "ms", 0.20),
 }
+TARGETS_WITH_AIOHTTP = {"loop10": 0.25, "loop200": 0.10, "stream": 0.15, "concurrent": 0.22}
 
 
 def number(value):
@@ -33,17 +34,24 @@ def comparisons(samples):
             best = min(peers, key=lambda name, found=found: median(found[name]))
             ratios = {name: median(values) / median(found[best]) for name, values in found.items()}
             ours = "Koog" if "Koog" in found else "Koog with SQLite"
-            yield label, unit, target, found, ours, best, ratios
+            yield figure, label, unit, target, found, ours, best, ratios
+
+
+def verdict(ratio, target):
+    if ratio is None or target is None:
+        return ""
+    return f"{target:.2f}" + ("" if ratio <= target else ", missed")
 
 
 def table(samples):
-    rows = ["| Measure | Koog | Best peer | Ratio | Target | Floor | With aiohttp |"]
-    rows.append("|---" * 7 + "|")
-    for label, unit, target, found, ours, best, ratios in comparisons(samples):
-        verdict = f"{target:.2f}" + ("" if ratios[ours] <= target else ", missed")
-        others = [f"{ratios[n]:.2f}" if n in ratios else "" for n in ("Floor", "Koog with aiohttp")]
+    rows = ["| Measure | Koog | Best peer | Ratio | Target | Floor | With aiohttp | Target |"]
+    rows.append("|---" * 8 + "|")
+    for figure, label, unit, target, found, ours, best, ratios in comparisons(samples):
         cells = [f"{label}, {unit}", spread(found[ours]), f"{spread(found[best])}, {best}"]
-        rows.append(f"| {' | '.join([*cells, f'**{ratios[ours]:.2f}**', verdict, *others])} |")
+        cells += [f"**{ratios[ours]:.2f}**", verdict(ratios[ours], target)]
+        cells += [f"{ratios[n]:.2f}" if n in ratios else "" for n in ("Floor", "Koog with aiohttp")]
+        cells.append(verdict(ratios.get("Koog with aiohttp"), TARGETS_WITH_AIOHTTP.get(figure)))
+        rows.append(f"| {' | '.join(cells)} |")
     rows.append("")
     for figure, found in samples.items():
         rows.append(f"- {figure}: " + "; ".join(f"{name} {spread(v)}" for name, v in found.items()))
@@ -60,7 +68,7 @@ def chart(samples):
         f'<rect width="720" height="{height}" rx="8" fill="#fff"/>',
         '<text x="250" y="30" font-weight="bold">Koog as a share of the best peer (grey)</text>',
     ]
-    for at, (label, _, _, _, ours, best, ratios) in enumerate(rows):
+    for at, (_, label, _, _, _, ours, best, ratios) in enumerate(rows):
         y, width = 48 + 32 * at, 450 * min(ratios[ours], 1)
         shapes += [
             f'<text x="240" y="{y + 16}" text-anchor="end">{label}</text>',
