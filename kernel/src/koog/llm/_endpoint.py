@@ -307,7 +307,7 @@ class Endpoint:
         try:
             text = content.strip().decode()
             value, end = _read_json(text)
-            if end == len(text):
+            if end == len(text):  # else something follows the value
                 return value
         except (ValueError, RecursionError):
             pass

@@ -11,6 +11,7 @@ from typing import Any
 from koog.errors import ResponseError
 
 MAX_REPLY_BYTES = 256 * 2**20
+_CR = ord("\r")
 
 
 class Lines:
@@ -59,7 +60,7 @@ class Events(Lines):
     def _is_one_whole_event(self, data: bytes) -> bool:
         if self._is_first or self._after_cr or self._partial or self._data:
             return False
-        is_one_line = data.find(b"\n") == len(data) - 2 and 13 not in data  # 13 is CR
+        is_one_line = data.find(b"\n") == len(data) - 2 and _CR not in data
         return is_one_line and data.startswith(b"data: ") and data.endswith(b"\n\n")
 
 
