@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from koog import AIAgent, ConfigError
 from koog.errors import SessionNotFound
+from koog_cli._terminal import describe
 
 MakeDeps: TypeAlias = Callable[[Mapping[str, Any]], Any]
 
@@ -23,6 +24,6 @@ async def deps_for(agent: AIAgent, session: str | None, make: MakeDeps | None) -
         return await deps if inspect.isawaitable(deps) else deps
     except Exception as error:
         raise ConfigError(
-            f"The function of --deps raised {type(error).__name__}: {error}. It takes the "
+            f"The function of --deps raised {describe(error)}. It takes the "
             "session's metadata, which is empty for a new one, and returns the deps."
         ) from error

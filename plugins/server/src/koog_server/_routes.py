@@ -113,7 +113,7 @@ class Routes:
         pending = [call for call in info.pending if not call.background]
         if pending or info.status is SessionStatus.PAUSED:
             paused = errors.RunPaused()
-            paused.pending = self._runner.visibility.of_pending(pending)
+            paused.pending = self._runner.show_pending(pending)
             paused.signals = info.signals
             paused.wake_at = info.wake_at
             return paused
