@@ -199,6 +199,13 @@ async def test_another_code_page_is_warned_of_and_then_remembered(storage, tmp_p
         await index_folder(storage, tmp_path, encoding="russian")
 
 
+@pytest.mark.parametrize("name", ["iso 8859-2", "Latin2", "windows-1250"])
+async def test_an_encoding_is_named_as_python_names_it(storage, tmp_path, name):
+    (tmp_path / "a.txt").write_bytes("Győr".encode(name))
+    await index_folder(storage, tmp_path, encoding=name)
+    assert [each.text for each in await stored(storage)] == ["Győr"]
+
+
 async def test_a_bad_file_is_reported_and_the_rest_go_on(storage, tmp_path):
     office.scan(tmp_path / "scan.pdf")
     office.manual(tmp_path / "locked.pdf", owner_password="owner", user_password="user")

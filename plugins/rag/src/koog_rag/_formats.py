@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import csv
 import math
 import re
@@ -43,11 +44,12 @@ class Content(NamedTuple):
 
 def decode(data: bytes, encoding: str | None) -> tuple[str, str]:
     """Return text with line feeds alone, and any warning. `encoding` is for what is not Unicode."""
+    legacy = codecs.lookup(encoding or "cp1252").name  # the library knows fewer spellings
     # A sample of one character and no threshold turn off the library's guesses at what looks
     # natural, which misread short texts.
     match = charset_normalizer.from_bytes(
         data,
-        cp_isolation=["utf_8", "utf_16", "utf_32", encoding or "cp1252"],
+        cp_isolation=["utf_8", "utf_16", "utf_32", legacy],
         preemptive_behaviour=False,
         steps=1,
         chunk_size=1,
